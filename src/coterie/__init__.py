@@ -1,0 +1,31 @@
+"""Find the groups in a table, by k-means and by hierarchical clustering."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from coterie import metrics as metrics
+    from coterie.estimators.kmeans import KMeans as KMeans
+
+__version__ = "0.1.0"
+
+# Exports load on first use: scikit-learn alone takes over a second to import.
+_SUBPACKAGES = ("metrics",)
+_HOMES = {
+    "KMeans": "coterie.estimators.kmeans",
+}
+
+__all__ = [*_HOMES, *_SUBPACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"coterie.{name}")
+    if name in _HOMES:
+        globals()[name] = getattr(import_module(_HOMES[name]), name)
+        return globals()[name]
+    raise AttributeError(f"module 'coterie' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

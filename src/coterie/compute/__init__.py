@@ -1,0 +1,1 @@
+"""Compilation, SIMD, threads and distances. Nothing here knows of clusters."""

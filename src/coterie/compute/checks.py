@@ -1,0 +1,55 @@
+"""Turning what users pass into the arrays that kernels take."""
+
+from typing import Any
+
+import numpy as np
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view that cannot be written. Kernels then compile once, whatever the caller's flags."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def as_matrix(X: Any) -> np.ndarray:
+    """Rows as a read-only, C-contiguous matrix: float32 if they came so, otherwise float64."""
+    if hasattr(X, "toarray"):
+        raise TypeError("Sparse input is not supported: pass a dense array, such as X.toarray().")
+    X = np.asarray(X)
+    if X.dtype.kind == "c":
+        raise ValueError("Complex data not supported.")
+    if X.ndim != 2 or 0 in X.shape:
+        raise ValueError(f"X must be a table of at least one row and column, not shape {X.shape}.")
+    single = X.dtype.kind == "f" and X.dtype.itemsize == 4
+    return read_only(np.require(X, np.float32 if single else np.float64, ["C", "A", "E"]))
+
+
+def require_finite(X: np.ndarray) -> None:
+    """Refuse NaN and infinity, naming the first such cell."""
+    if np.isfinite(X.min()) and np.isfinite(X.max()):
+        return
+    row, column = np.unravel_index(np.argmin(np.isfinite(X)), X.shape)
+    found = "NaN" if np.isnan(X[row, column]) else "infinity"
+    raise ValueError(
+        f"Input X contains {found} at row {row}, column {column} (counting from 0). "
+        "Fill or drop such values first."
+    )
+
+
+def as_weights(weights: Any, rows: int) -> np.ndarray | None:
+    """One finite, non-negative float64 weight for each row, not all of them zero."""
+    if weights is None:
+        return None
+    weights = np.asarray(weights, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise ValueError(f"Expected one weight for each of {rows} rows, not shape {weights.shape}.")
+    valid = np.isfinite(weights) & (weights >= 0)
+    if not valid.all():
+        row = int(np.argmin(valid))
+        raise ValueError(f"Weights must be finite and not negative: row {row} has {weights[row]}.")
+    if not weights.any():
+        raise ValueError("All weights are zero: at least one weight must be a non-zero number.")
+    return read_only(np.require(weights, requirements=["C", "A"]))

@@ -1,0 +1,101 @@
+"""Threads for one call.
+
+Kernels are serial and release the GIL, so plain threads run them side by side. The threads belong
+to the call: a global pool would hang in a forked child, and Numba's own layers are unsafe there or
+when two callers arrive at once.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from queue import SimpleQueue
+from typing import Any, Self, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """`n_jobs` as a count: None or -1 is every usable core, -2 all but one, and so on."""
+    if n_jobs == 0:
+        raise ValueError("n_jobs=0 has no meaning: use None for all cores, or a count.")
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if limit.isdecimal() and int(limit) > 0:
+        cores = min(cores, int(limit))
+    return max(1, cores + 1 + (n_jobs or -1))
+
+
+def spans(count: int, size: int) -> list[tuple[int, int]]:
+    """Cut range(count) into (start, stop) pieces of at most `size`."""
+    return [(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+class Team:
+    """The calling thread and its helpers, which start on first need and end with the `with`."""
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        self.size = thread_count(n_jobs)
+        self._helpers: list[threading.Thread] = []
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for _helper in self._helpers:
+            self._jobs.put(None)
+        while self._helpers:
+            self._helpers.pop().join()
+
+    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """`task(item)` for each item, in order. Ctrl-C waits only for the tasks under way."""
+        pending = list(enumerate(items))[::-1]
+        helpers = min(self.size, len(pending)) - 1
+        if helpers <= 0:
+            return [task(item) for _, item in reversed(pending)]
+        results: list[Any] = [None] * len(pending)
+        outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+
+        def work() -> None:
+            try:
+                while True:
+                    try:
+                        position, item = pending.pop()
+                    except IndexError:
+                        return
+                    results[position] = task(item)
+            finally:
+                pending.clear()
+
+        def assist() -> None:
+            try:
+                work()
+            except BaseException as error:
+                outcomes.put(error)
+            else:
+                outcomes.put(None)
+
+        self.enlist(assist, helpers)
+        work()
+        for _ in range(helpers):
+            if error := outcomes.get():
+                raise error
+        return results
+
+    def enlist(self, job: Callable[[], Any], helpers: int) -> None:
+        """Have that many helpers each run `job`, without waiting for them."""
+        for _ in range(helpers):
+            self._jobs.put(job)
+        while len(self._helpers) < helpers:
+            helper = threading.Thread(target=self._serve, name="coterie", daemon=True)
+            helper.start()
+            self._helpers.append(helper)
+
+    def _serve(self) -> None:
+        while job := self._jobs.get():
+            job()

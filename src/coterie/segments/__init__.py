@@ -1,0 +1,1 @@
+"""Segments of a table: their fit, profile and model file."""
