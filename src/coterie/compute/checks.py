@@ -12,6 +12,10 @@ def read_only(array: np.ndarray) -> np.ndarray:
     return view
 
 
+# Kernels take an empty array for "no weights", so that they compile once for both cases.
+EQUAL_WEIGHTS = read_only(np.empty(0))
+
+
 def as_matrix(X: Any) -> np.ndarray:
     """Rows as a read-only, C-contiguous matrix: float32 if they came so, otherwise float64."""
     if hasattr(X, "toarray"):
@@ -53,3 +57,14 @@ def as_weights(weights: Any, rows: int) -> np.ndarray | None:
     if not weights.any():
         raise ValueError("All weights are zero: at least one weight must be a non-zero number.")
     return read_only(np.require(weights, requirements=["C", "A"]))
+
+
+def as_codes(labels: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels in order, and each row's position among them."""
+    labels = np.asarray(labels)
+    if labels.shape != (rows,):
+        raise ValueError(f"Expected one label for each of {rows} rows, not shape {labels.shape}.")
+    if labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() <= rows:
+        present = np.bincount(labels) > 0  # far quicker than sorting
+        return np.flatnonzero(present), (present.cumsum() - 1)[labels]
+    return np.unique(labels, return_inverse=True)

@@ -200,6 +200,12 @@ def splat(_: Any, scalar: Any) -> Any:
 
 
 @intrinsic
+def lane_numbers(_: Any) -> Any:
+    """0, 1, 2, ... as int32."""
+    return VectorType(types.int32)(), lambda *_: ir.VectorType(INT32, LANES)(list(range(LANES)))
+
+
+@intrinsic
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
     """Integer or float lanes as `np.float32` or `np.float64`."""
     target = VectorType(dtype.instance_type)

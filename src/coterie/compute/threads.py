@@ -35,6 +35,12 @@ def spans(count: int, size: int) -> list[tuple[int, int]]:
     return [(start, min(start + size, count)) for start in range(0, count, size)]
 
 
+def row_spans(rows: int, columns: int) -> list[tuple[int, int]]:
+    """Spans for one light pass over a matrix. They follow its shape alone, so sums repeat."""
+    pieces = min(rows * (columns + 8) // 100_000, 128) // 2 * 2
+    return spans(rows, -(-rows // max(pieces, 1)))
+
+
 class Team:
     """The calling thread and its helpers, which start on first need and end with the `with`."""
 

@@ -1,0 +1,62 @@
+"""Labels for rows, given centres. It is the same kernel that a fit uses, so the two agree."""
+
+from typing import Any
+
+import numpy as np
+
+from coterie.compute.checks import EQUAL_WEIGHTS, as_matrix, require_finite
+from coterie.compute.exact import distances_to_own_centres
+from coterie.compute.quantised import quantise
+from coterie.compute.threads import Team, spans
+from coterie.kmeans.rows.assigner import Assigner
+
+_GROUP_SIZE = 512  # more scores than this would spill from the first-level cache
+
+
+def nearest_centres(X: Any, centres: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+    """The position of each row's nearest centre; the lowest, where several are equally near."""
+    X, centres = as_matrix(X), np.array(centres, np.float64, order="C")
+    (rows, columns), k = X.shape, len(centres)
+    if centres.shape[1] != columns:
+        raise ValueError(f"X has {columns} columns, but the centres have {centres.shape[1]}.")
+    labels = np.empty(rows, np.int32)
+    alone = Team(1)
+    size = -(-k // -(-k // _GROUP_SIZE) // 4) * 4
+
+    def label(span: tuple[int, int]) -> None:
+        part = X[slice(*span)]
+        assigner = Assigner(part, quantise(part, EQUAL_WEIGHTS, centres, alone), centres, size)
+        assigner.assign(centres, None)
+        labels[slice(*span)] = assigner.labels
+
+    with Team(n_jobs) as team:
+        try:
+            team.map(
+                label,
+                spans(
+                    rows,
+                    max(
+                        2048,
+                        min(
+                            2_000_000 // (columns + 8),
+                            -(-rows // team.size),
+                            2_000_000_000 // (k * (columns + 16)),
+                        ),
+                    ),
+                ),
+            )
+        except ValueError:
+            require_finite(X)  # to name the row in X, not in the part
+            raise
+    return labels
+
+
+def error_at(
+    X: np.ndarray, centres: np.ndarray, weights: np.ndarray | None, n_jobs: int | None = None
+) -> float:
+    """The weighted sum of squared distances from the rows to their nearest centres."""
+    centres = np.array(centres, np.float64, order="C")
+    labels = nearest_centres(X, centres, n_jobs)
+    with Team(n_jobs) as team:
+        weights = EQUAL_WEIGHTS if weights is None else weights
+        return distances_to_own_centres(X, weights, centres, labels, 1.0, team)

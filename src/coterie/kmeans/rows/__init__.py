@@ -1,0 +1,1 @@
+"""Where the rows live. Lloyd's loop sees them only through `Rows`."""
