@@ -1,0 +1,132 @@
+"""The mean or the largest Euclidean distance between groups of rows, without storing any pair."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from coterie.compute.checks import read_only
+from coterie.compute.condensed import row_starts
+from coterie.compute.jit import inline, kernel
+from coterie.compute.pairwise import AT_ONCE, to_three_rows
+from coterie.compute.panels import aligned, as_panels
+from coterie.compute.progress import report
+from coterie.compute.simd import LANES, Pointer, Vector, load, maximum, pointer, splat, store
+from coterie.compute.threads import Team
+
+_BAND = 16 * AT_ONCE  # about this many rows share one pass over the others
+_STRIP = 8 * LANES  # points measured before their figures are folded into groups
+
+
+class GroupDistances:
+    """`groups` numbers the rows' groups from 0. `shares` weight the mean, and sum to 1 in each."""
+
+    def __init__(self, rows: np.ndarray, groups: np.ndarray, shares: np.ndarray, largest: bool):
+        order = np.argsort(groups, kind="stable")
+        rows = read_only(rows[order])
+        self._points = rows, groups[order], shares[order], as_panels(rows), largest
+        self._bounds = np.concatenate([[0], np.cumsum(np.bincount(groups))])
+        self._cancelled = False
+        self.count = len(self._bounds) - 1
+
+    def condensed(self, team: Team) -> np.ndarray:
+        """All pairs of groups, measuring each pair of rows once."""
+        out = np.empty(self.count * (self.count - 1) // 2)
+        starts = row_starts(self.count)
+
+        def keep(first: int, table: np.ndarray) -> None:
+            for group, row in enumerate(table, first):
+                out[starts[group] + group + 1 : starts[group] + self.count] = row[group + 1 :]
+
+        self._visit(self.count - 1, lambda first: first + 1, keep, team)
+        return out
+
+    def nearest(self, queries: int, skip: int, team: Team) -> tuple[np.ndarray, np.ndarray]:
+        """For each of the first `queries` groups, the nearest other from `skip` on, and how far."""
+        found, distances = np.empty(queries, np.int64), np.empty(queries)
+
+        def keep(first: int, table: np.ndarray) -> None:
+            each = np.arange(len(table))
+            table[each, first + each] = table[:, :skip] = np.inf
+            found[first + each] = table.argmin(axis=1)
+            distances[first + each] = table[each, found[first + each]]
+
+        self._visit(queries, lambda _: skip, keep, team)
+        return found, distances
+
+    def _visit(
+        self,
+        count: int,
+        first_other: Callable[[int], int],
+        keep: Callable[[int, np.ndarray], None],
+        team: Team,
+    ) -> None:
+        bounds = self._bounds
+        firsts = np.unique(bounds[:count] // _BAND, return_index=True)[1].tolist()
+        bands = list(zip(firsts, [*firsts[1:], count], strict=True))
+        others = bounds[[first_other(first) for first in firsts]]
+        pairs = np.cumsum([0, *np.diff(bounds[[*firsts, count]]) * (bounds[-1] - others)])
+
+        def measure(band: int) -> None:
+            first, last = bands[band]
+            table, sums = np.zeros((last - first, self.count)), aligned((last - first, _STRIP))
+            for start in range(bounds[first], bounds[last], 4 * _BAND):
+                if self._cancelled:
+                    return
+                stop = min(start + 4 * _BAND, bounds[last])
+                _fold(*self._points, start, stop, others[band], first, sums, table)
+                report("Measuring between clusters", pairs[band], pairs[-1])
+            keep(first, table)
+
+        try:
+            team.map(measure, range(len(bands)))
+        except BaseException:
+            self._cancelled = True  # a band of one huge group can take minutes
+            raise
+
+
+@kernel
+def _fold(
+    rows: np.ndarray,
+    groups: np.ndarray,
+    shares: np.ndarray,
+    panels: np.ndarray,
+    largest: bool,
+    start: int,
+    stop: int,
+    others: int,
+    first_group: int,
+    sums: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    """Fold the distances from rows start..stop to the rows from `others` on into `table`."""
+    count, width = rows.shape
+    group, share = pointer(groups, 0), pointer(shares, 0)
+    for begin in range(others & -LANES, count, _STRIP):
+        end = begin + _STRIP if begin + _STRIP < count else count
+        for position in range(0, sums.size, LANES):
+            store(sums, position, splat(0.0))
+        for first in range(begin, end, LANES):
+            column = pointer(sums, first - begin - first_group * _STRIP)
+            for row in range(start, stop, AT_ONCE):
+                to_a, to_b, to_c = to_three_rows(pointer(panels, first * width), rows, row)
+                _add(to_a, column, group[row], share[row], largest)
+                if row + 1 < stop:
+                    _add(to_b, column, group[row + 1], share[row + 1], largest)
+                if row + 2 < stop:
+                    _add(to_c, column, group[row + 2], share[row + 2], largest)
+        for own in range(len(table)):
+            found, cells = pointer(sums, own * _STRIP - begin), pointer(table, own * table.shape[1])
+            if largest:
+                for other in range(begin, end):
+                    old = cells[group[other]]
+                    cells[group[other]] = found[other] if found[other] > old else old
+            else:
+                for other in range(begin, end):
+                    cells[group[other]] += share[other] * found[other]
+
+
+@inline
+def _add(distances: Vector, column: Pointer, group: int, share: float, largest: bool) -> None:
+    so_far = load(column, group * _STRIP)
+    now = maximum(distances, so_far) if largest else so_far + distances * share
+    store(column, group * _STRIP, now)

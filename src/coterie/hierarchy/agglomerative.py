@@ -1,0 +1,95 @@
+"""`linkage`: the agglomerative tree of rows or distances."""
+
+from typing import Any
+
+import numpy as np
+
+from coterie.compute.checks import as_weights
+from coterie.compute.threads import Team
+from coterie.hierarchy.choice import join_points
+from coterie.hierarchy.inputs import (
+    Distances,
+    Metric,
+    Points,
+    condensed,
+    is_euclidean,
+    prepare,
+    require_matrix,
+)
+from coterie.hierarchy.joins import as_linkage
+from coterie.hierarchy.matrix import join_distances
+from coterie.hierarchy.methods import (
+    AVERAGE,
+    GEOMETRIC,
+    INVERTING,
+    METHODS,
+    WEIGHTED,
+    method_code,
+)
+from coterie.hierarchy.weights import without_weightless
+
+
+def linkage(
+    y: Any,
+    method: str = "single",
+    metric: Metric = "euclidean",
+    optimal_ordering: bool = False,
+    *,
+    weights: Any = None,
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """The exact agglomerative tree, as `scipy.cluster.hierarchy.linkage` returns it.
+
+    Parameters
+    ----------
+    y : rows (n × d), or the condensed distances between them
+    method : "single", "complete", "average", "weighted", "ward", "centroid" or "median"
+    metric : any that SciPy's `pdist` takes, or "precomputed" for a square matrix of distances.
+        Ward, centroid and median need Euclidean distances.
+    optimal_ordering : flip branches so that neighbouring leaves are as close as they can be
+    weights : a row of weight 3 counts as three copies. A row of weight 0 joins its nearest
+        weighted row at height 0 and changes nothing else.
+    n_jobs : threads; by default all usable cores. The result does not depend on it.
+
+    Returns
+    -------
+    Z : (n − 1) × 4. Row i merges clusters Z[i, 0] and Z[i, 1] at height Z[i, 2] into cluster
+        n + i, which holds Z[i, 3] rows. Clusters below n are the rows themselves.
+    """
+    code = method_code(method)
+    if (
+        code in GEOMETRIC
+        and not is_euclidean(metric)
+        and metric != "precomputed"
+        and np.ndim(y) > 1
+    ):
+        raise ValueError(
+            f"method={method!r} requires the distance metric to be Euclidean, not {metric!r}. "
+            "Average and complete linkage take any metric."
+        )
+    with Team(n_jobs) as team:
+        source = prepare(y, metric, team)
+        if optimal_ordering:
+            require_matrix(source.count, 24 * source.count**2)
+        joins = without_weightless(
+            source,
+            as_weights(weights, source.count),
+            lambda part, kept: _join(part, code, kept, team),
+            team,
+        )
+    source.restore(joins[:, 2])
+    Z = as_linkage(joins, rising=code not in INVERTING)
+    if optimal_ordering:
+        from scipy.cluster.hierarchy import optimal_leaf_ordering
+
+        return optimal_leaf_ordering(Z, condensed(y, metric))
+    return Z
+
+
+def _join(source: Points | Distances, method: int, weights: np.ndarray, team: Team) -> np.ndarray:
+    if isinstance(source, Points):
+        squared = bool(source.squared) and method in (AVERAGE, WEIGHTED)
+        return join_points(source.rows, method, squared, weights, team)
+    if source.negative and method in GEOMETRIC:
+        raise ValueError(f"method={METHODS[method]!r} needs distances that are not negative.")
+    return join_distances(source.y, method, weights, team)

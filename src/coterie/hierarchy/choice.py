@@ -1,0 +1,69 @@
+"""Which algorithm builds the tree of Euclidean points. Each gives the same tree.
+
+The large algorithms are imported only when chosen, so that a small job starts sooner.
+"""
+
+import numpy as np
+
+from coterie.compute.checks import read_only
+from coterie.compute.condensed import condensed_distances
+from coterie.compute.threads import Team
+from coterie.hierarchy.direct import join_directly
+from coterie.hierarchy.joins import at_height, children_first, renamed
+from coterie.hierarchy.matrix import join_distances
+from coterie.hierarchy.methods import COMPLETE, GEOMETRIC, INVERTING, SINGLE, WARD
+
+MOST_DIRECT_ROWS = 5000
+MOST_DIRECT_COLUMNS = 24
+MOST_MATRIX_ROWS = 2500
+WINDOW = 5000  # clusters; their matrix and its merging take at most 250 MB
+
+
+def join_points(
+    rows: np.ndarray, method: int, squared: bool, weights: np.ndarray, team: Team
+) -> np.ndarray:
+    """Joins in merge order. If `squared`, a height is the root of a mean squared distance."""
+    count, width = rows.shape
+    narrow = width <= MOST_DIRECT_COLUMNS and (method == SINGLE or method in GEOMETRIC)
+    if narrow and count <= MOST_DIRECT_ROWS:
+        return join_directly(rows, method, weights)
+    if count <= MOST_MATRIX_ROWS:
+        y = condensed_distances(rows, team)
+        joins = join_distances(np.square(y, out=y) if squared else y, method, weights, team)
+        if squared:
+            np.sqrt(joins[:, 2], out=joins[:, 2])
+        return joins
+
+    from coterie.hierarchy.duplicates import first_copies
+
+    firsts = first_copies(rows)
+    original = firsts == np.arange(count)
+    if original.all():
+        return _join_distinct(rows, method, squared, weights, team)
+    kept, copies = np.flatnonzero(original), np.flatnonzero(~original)
+    joins = at_height(firsts[copies], copies, 0.0)
+    if len(kept) == 1:
+        return joins
+    weights = np.bincount(firsts, weights)[kept]
+    rest = join_points(read_only(rows[kept]), method, squared, weights, team)
+    return np.concatenate([joins, renamed(rest, kept)])
+
+
+def _join_distinct(
+    rows: np.ndarray, method: int, squared: bool, weights: np.ndarray, team: Team
+) -> np.ndarray:
+    from coterie.hierarchy import boruvka, ordered, rounds, windows
+
+    if method == SINGLE:
+        return boruvka.join_spanning(rows, team)
+    if method in INVERTING:
+        return ordered.join_in_order(rows, method, weights, team)
+    if method == WARD or squared:
+        return children_first(rounds.join_by_centres(rows, method, weights, team))
+    count, width = rows.shape
+    # Complete linkage can skip most pairs of rows. A mean needs them all, and a matrix takes
+    # each only once.
+    leave = 1 if method == COMPLETE else min(WINDOW, 1 + count // 16)
+    one_pass = count * count * (1 + width / 12)  # cycles
+    joins = rounds.join_by_members(rows, method, weights, leave, 2 * one_pass, team)
+    return children_first(windows.finish_in_windows(rows, method, weights, joins, WINDOW, team))

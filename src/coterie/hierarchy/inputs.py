@@ -1,0 +1,260 @@
+"""What a tree is built from: Euclidean points, or a condensed matrix of distances.
+
+Several metrics are Euclidean distance after a change of coordinates, and become points. Both
+kinds are scaled by a power of two, which is exact, where their squares would leave float64.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from coterie.compute.checks import as_matrix, read_only, require_finite
+from coterie.compute.condensed import row_starts
+from coterie.compute.jit import kernel
+from coterie.compute.memory import require_memory
+from coterie.compute.progress import report
+from coterie.compute.simd import LANES, largest, load, maximum, minimum, smallest, splat, total
+from coterie.compute.threads import Team, spans
+
+Metric = str | Callable[[np.ndarray, np.ndarray], float]
+
+_EUCLIDEAN = ("euclidean", "euclid", "eu", "e", "l2", "minkowski", "mi", "m", "pnorm")
+_SQUARED = ("sqeuclidean", "sqeuclid", "sqe")
+_ANGULAR = {"cosine": False, "cos": False, "correlation": True, "co": True}  # centred first?
+_STANDARDISED = ("seuclidean", "se", "s")
+_MAHALANOBIS = ("mahalanobis", "mahal", "mah")
+_SCIPY_NAMES = {"manhattan": "cityblock", "l1": "cityblock"}
+_LINEAR_MEMORY = (
+    "Rows with the euclidean, seuclidean, sqeuclidean, cosine or correlation metric need no "
+    "matrix. Otherwise cluster a sample."
+)
+
+
+@dataclass(frozen=True)
+class Points:
+    rows: np.ndarray
+    exponent: int = 0  # true distances are 2**exponent times those between the rows
+    squared: float = 0.0  # if not 0, the dissimilarity is this multiple of the squared distance
+
+    @property
+    def count(self) -> int:
+        return len(self.rows)
+
+    def select(self, chosen: np.ndarray) -> "Points":
+        return replace(self, rows=read_only(self.rows[chosen]))
+
+    def restore(self, heights: np.ndarray) -> None:
+        """Turn Euclidean distances between the rows into the caller's dissimilarities."""
+        if self.exponent:
+            np.ldexp(heights, self.exponent, out=heights)
+        if self.squared:
+            heights *= heights * self.squared
+
+
+@dataclass(frozen=True)
+class Distances:
+    y: np.ndarray
+    count: int
+    negative: bool
+    exponent: int = 0
+
+    def between(self, row: int, others: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        return self.y[starts[np.minimum(row, others)] + np.maximum(row, others)]
+
+    def select(self, chosen: np.ndarray) -> "Distances":
+        starts = row_starts(self.count)
+        pieces = [self.y[starts[row] + chosen[at + 1 :]] for at, row in enumerate(chosen)]
+        return replace(self, y=read_only(np.concatenate(pieces)), count=len(chosen))
+
+    def restore(self, heights: np.ndarray) -> None:
+        if self.exponent:
+            np.ldexp(heights, self.exponent, out=heights)
+
+
+def is_euclidean(metric: Metric) -> bool:
+    return isinstance(metric, str) and metric.lower() in _EUCLIDEAN
+
+
+def prepare(y: Any, metric: Metric, team: Team) -> Points | Distances:
+    """Check rows or condensed distances, and put them in the form that is cheapest to cluster."""
+    if np.ndim(y) == 1:
+        return _distances(as_matrix(np.asarray(y)[None])[0] if len(y) else np.empty(0), team)
+    name = metric.lower() if isinstance(metric, str) else None
+    if name == "precomputed":
+        return _distances(condensed(y, name), team)
+    rows = _rows(y)
+    if name in _EUCLIDEAN:
+        return _points(rows)
+    require_finite(rows)
+    if name in _SQUARED:
+        return replace(_points(rows), squared=1.0)
+    if name in _ANGULAR:
+        return Points(directions(rows, _ANGULAR[name]), squared=0.5)
+    if name in _STANDARDISED:
+        if not (spread := rows.std(axis=0, ddof=1)).all():
+            raise ValueError(f"Column {spread.argmin()} is constant, so it cannot be standardised.")
+        return _points(read_only((rows - rows.mean(axis=0)) / spread))
+    return _distances(_measure(rows, metric, team), team)
+
+
+def condensed(y: Any, metric: Metric) -> np.ndarray:
+    """The distances themselves, as SciPy computes them."""
+    from scipy.spatial.distance import pdist, squareform
+
+    y = np.asarray(y, dtype=np.float64)
+    if y.ndim == 1:
+        return y
+    if metric != "precomputed":
+        return pdist(y, scipy_metric(metric))
+    if y.ndim != 2 or y.shape[0] != y.shape[1]:
+        raise ValueError(f"Distance matrix should be square, got matrix of shape {y.shape}.")
+    return squareform(y, checks=False)  # the upper triangle, as scikit-learn reads it
+
+
+def scipy_metric(metric: Metric) -> Metric:
+    if not isinstance(metric, str):
+        return metric
+    return "euclidean" if is_euclidean(metric) else _SCIPY_NAMES.get(metric.lower(), metric)
+
+
+def require_matrix(count: int, size: int) -> None:
+    require_memory(size, f"Clustering a matrix of distances between {count:,} rows", _LINEAR_MEMORY)
+
+
+def directions(rows: np.ndarray, centred: bool) -> np.ndarray:
+    """Unit vectors, between which half the squared distance is the cosine distance."""
+    lengths = np.ptp(rows, axis=1) if centred else np.abs(rows).max(axis=1)
+    if not lengths.all():
+        fault, metric = ("constant", "correlation") if centred else ("all zeros", "cosine")
+        raise ValueError(f"Row {lengths.argmin()} is {fault}, so it has no {metric} distance.")
+    rows = np.ldexp(rows, -np.frexp(lengths)[1][:, None])
+    if centred:
+        rows -= rows.mean(axis=1, keepdims=True)
+    return read_only(rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None])
+
+
+def _rows(y: Any) -> np.ndarray:
+    rows = as_matrix(y)
+    if rows.dtype.itemsize != 8:
+        rows = read_only(rows.astype(np.float64))
+    count, width = rows.shape
+    if count < 2:
+        raise ValueError("A tree needs at least 2 rows, and 1 sample was given.")
+    hollow = count == width and rows.any() and np.abs(rows.diagonal()).max() <= 1e-7 * rows.max()
+    if hollow and rows.min() >= -1e-7 * rows.max() and np.allclose(rows, rows.T, 1e-5, 0):
+        raise ValueError(
+            "This looks like a square matrix of distances, not like rows. If it is, pass "
+            "scipy.spatial.distance.squareform(y), or metric='precomputed'. If these really are "
+            "rows, pass scipy.spatial.distance.pdist(y)."
+        )
+    return rows
+
+
+def _safe_exponent(peak: float) -> int:
+    # Scaling to a large size leaves the most room for small differences.
+    return 0 if peak == 0 or 1e-60 < peak < 1e120 else math.frexp(peak)[1] - 400
+
+
+def _points(rows: np.ndarray) -> Points:
+    origin = np.empty((2, rows.shape[1]))
+    peak, shifted = _survey_columns(rows, origin)
+    if not math.isfinite(peak):
+        require_finite(rows)
+    if shifted:
+        rows = read_only(rows - origin[0])
+    if exponent := _safe_exponent(peak):
+        rows = read_only(np.ldexp(rows, -exponent))
+    return Points(rows, exponent)
+
+
+@kernel
+def _survey_columns(rows: np.ndarray, ends: np.ndarray) -> tuple[float, bool]:
+    """Put an origin in ends[0]. Return the largest size about it, and whether it is not zero.
+
+    Centres lose digits far from the origin. Subtraction is exact between numbers within a factor
+    of two, so only columns that lie in so narrow a band are moved.
+    """
+    count, width = rows.shape
+    for column in range(width):
+        ends[0, column] = ends[1, column] = rows[0, column]
+    faults = 0
+    for row in range(count):
+        for column in range(width):
+            value, low, high = rows[row, column], ends[0, column], ends[1, column]
+            ends[0, column] = value if value < low else low
+            ends[1, column] = value if value > high else high
+            faults += value - value != 0
+    peak, shifted = 0.0, False
+    for column in range(width):
+        low, high = ends[0, column], ends[1, column]
+        size = high if high > -low else -low
+        narrow = high - low < size / 16
+        ends[0, column] = low if narrow else 0.0
+        size = high - low if narrow else size
+        peak, shifted = size if size > peak else peak, shifted or narrow
+    return np.nan if faults else peak, shifted
+
+
+def _distances(y: np.ndarray, team: Team) -> Distances:
+    count = (1 + math.isqrt(1 + 8 * len(y))) // 2
+    if count < 2 or count * (count - 1) // 2 != len(y):
+        raise ValueError(
+            f"{len(y)} values are not the condensed distances of any number of rows, n(n − 1)/2. "
+            "To cluster the values themselves, pass them as one column: y.reshape(-1, 1)."
+        )
+    if y.dtype.itemsize != 8:
+        require_matrix(count, 8 * len(y))
+        y = y.astype(np.float64)
+    y = read_only(y)
+    if len(y) < 1 << 22:
+        low, high = _extent(y)
+    else:
+        ends = team.map(lambda span: _extent(y[span[0] : span[1]]), spans(len(y), 1 << 21))
+        low, high = np.min(ends), np.max(ends)
+    if not (math.isfinite(low) and math.isfinite(high)):
+        at = int(np.argmin(np.isfinite(y)))
+        starts = row_starts(count)
+        row = int(np.searchsorted(starts + count, at, side="right"))
+        raise ValueError(
+            "The condensed distance matrix must contain only finite values, but the distance "
+            f"between rows {row} and {at - starts[row]} is {y[at]}."
+        )
+    if exponent := _safe_exponent(max(high, -low)):
+        y = read_only(np.ldexp(y, -exponent))
+    return Distances(y, count, low < 0, exponent)
+
+
+@kernel
+def _extent(y: np.ndarray) -> tuple[float, float]:
+    """The smallest and largest value; both NaN if any value is not finite."""
+    lows = highs = splat(y[0])
+    zeros = splat(0.0)
+    for at in range(0, len(y) - LANES + 1, LANES):
+        values = load(y, at)
+        lows, highs, zeros = minimum(values, lows), maximum(values, highs), zeros + values * 0.0
+    for at in range(len(y) & -LANES, len(y)):
+        lows, highs, zeros = minimum(y[at], lows), maximum(y[at], highs), zeros + y[at] * 0.0
+    return smallest(lows) + total(zeros), largest(highs) + total(zeros)
+
+
+def _measure(rows: np.ndarray, metric: Metric, team: Team) -> np.ndarray:
+    from scipy.spatial.distance import cdist
+
+    count = len(rows)
+    require_matrix(count, 8 * count * count)  # the distances, and as much again to merge them
+    if not isinstance(metric, str) or metric.lower() in _MAHALANOBIS:
+        return condensed(rows, metric)
+    y, starts = np.empty(count * (count - 1) // 2), row_starts(count)
+
+    def fill(span: tuple[int, int]) -> None:
+        first, stop = span
+        table = cdist(rows[first:stop], rows[first:], scipy_metric(metric))
+        for row in range(first, stop):
+            y[starts[row] + row + 1 : starts[row] + count] = table[row - first, row - first + 1 :]
+        report("Measuring distances", starts[stop - 1] + count, len(y))
+
+    team.map(fill, spans(count, 32))
+    return y

@@ -1,0 +1,73 @@
+"""Centroid and median linkage, which must merge the closest pair of all at every step.
+
+Of any two clusters, the one that searched later has a key no greater than their cost. So the
+smallest key is the closest pair, unless that neighbour has since merged: then it searches again.
+"""
+
+import numpy as np
+
+from coterie.compute.jit import kernel
+from coterie.compute.progress import report
+from coterie.compute.threads import Team
+from coterie.compute.tournament import set_key, tournament, winner
+from coterie.hierarchy.clusters import (
+    Clusters,
+    compacted,
+    is_stale,
+    merge,
+    remember,
+    renew,
+    singletons,
+)
+from coterie.hierarchy.neighbours import Neighbours
+from coterie.hierarchy.space import Space
+
+_CYCLES_PER_CALL = 1 << 27
+
+
+def join_in_order(rows: np.ndarray, method: int, weights: np.ndarray, team: Team) -> np.ndarray:
+    """Joins in merge order."""
+    count = len(rows)
+    space, clusters = singletons(rows, weights, method, False, team)
+    neighbours, everyone = Neighbours(space, team), np.arange(count, dtype=np.int32)
+    remember(clusters, everyone, *neighbours.search(everyone), 0)
+    steps = _CYCLES_PER_CALL // neighbours.step_cycles
+    kept = 0.75 if neighbours.scanning else 0.5  # removed entries slow a search that cannot prune
+    joins, done = np.empty((count - 1, 4)), 0
+    while True:
+        queue = tournament(len(space.points))
+        _enter(clusters, queue)
+        goal = count - (int(kept * len(space.points)) if len(space.points) > 512 else 1)
+        while done < goal:
+            done = _merge_closest(space, clusters, queue, done, goal, steps, joins)
+            report("Merging clusters", done, count - 1)
+        if done == count - 1:
+            return joins
+        space, clusters = compacted(space, clusters, team)
+
+
+@kernel
+def _enter(clusters: Clusters, queue: np.ndarray) -> None:
+    for entry in range(len(clusters.cost)):
+        set_key(queue, entry, clusters.cost[entry])
+
+
+@kernel
+def _merge_closest(
+    space: Space,
+    clusters: Clusters,
+    queue: np.ndarray,
+    done: int,
+    goal: int,
+    steps: int,
+    joins: np.ndarray,
+) -> int:
+    while done < goal and steps > 0:
+        entry = winner(queue)
+        if not is_stale(clusters, entry):
+            entry, removed = merge(space, clusters, None, entry, done, joins)
+            set_key(queue, removed, np.inf)
+            done += 1
+        steps -= renew(space, clusters, None, entry, done, None)
+        set_key(queue, entry, clusters.cost[entry])
+    return done

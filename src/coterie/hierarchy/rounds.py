@@ -1,0 +1,160 @@
+"""Ward, complete, average and weighted linkage, in rounds of mutual nearest neighbours.
+
+Under these linkages a merge never brings a cluster nearer to a third. So any two clusters that are
+each other's nearest may merge at once, and a remembered neighbour stays right until it merges.
+This is the nearest-neighbour chain with many chains under way, so that searches can share threads
+(Yu et al., ParChain, arXiv 2106.04727). A cluster searches only if new or reached by a chain.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coterie.compute.jit import inline, kernel
+from coterie.compute.progress import report
+from coterie.compute.threads import Team
+from coterie.hierarchy.clusters import (
+    Clusters,
+    compacted,
+    is_stale,
+    merge,
+    remember,
+    renew,
+    singletons,
+)
+from coterie.hierarchy.members import Members, Workspace, workspace
+from coterie.hierarchy.methods import COMPLETE, WARD
+from coterie.hierarchy.neighbours import Neighbours
+from coterie.hierarchy.space import Space, refit
+
+_FEW = 128  # searches; a round with fewer is not worth a return to Python
+_CYCLES_PER_CALL = 1 << 25
+
+
+class _Chains(NamedTuple):
+    ends: np.ndarray  # the entries that have just searched
+    waiting: np.ndarray  # those that must search next
+    removed: np.ndarray
+    passed: np.ndarray  # by entry, the last round in which a chain came through
+
+
+def join_by_centres(rows: np.ndarray, method: int, weights: np.ndarray, team: Team) -> np.ndarray:
+    """Ward's joins, or average or weighted joins by root mean square distance, children first."""
+    space, clusters = singletons(rows, weights, method, method != WARD, team)
+    return _run(space, clusters, None, 1, np.inf, team)
+
+
+def join_by_members(
+    rows: np.ndarray, method: int, weights: np.ndarray, leave: int, cycles: float, team: Team
+) -> np.ndarray:
+    """Complete, average or weighted joins, children first, until `leave` clusters remain.
+
+    Stops sooner if it has spent `cycles`, or if the tree cannot narrow the searches. The distance
+    between centres is a lower bound on the mean distance between rows, and the root mean square
+    distance is one on the largest.
+    """
+    count = len(rows)
+    space, clusters = singletons(rows, weights, method, method == COMPLETE, team)
+    order = clusters.names.copy()
+    clusters.names[:] = np.arange(count)  # so that a cluster's rows lie close in memory
+    lists = np.full(count, -1, np.int32), clusters.names.copy()
+    members = Members(space.points.copy(), np.ones(count), *lists, order, method == COMPLETE)
+    joins = _run(space, clusters, members, leave, cycles, team)
+    joins[:, :2] = order[joins[:, :2].astype(np.int64)]
+    return joins
+
+
+def _run(
+    space: Space, clusters: Clusters, members: Members | None, leave: int, cycles: float, team: Team
+) -> np.ndarray:
+    count = len(space.points)
+    joins, done = np.empty((count - 1, 4)), 0
+    while True:
+        size = len(space.points)
+        members = members and members._replace(names=clusters.names)
+        neighbours = Neighbours(space, team, members)
+        ends = np.flatnonzero(clusters.searched < 0).astype(np.int32)
+        neighbours.probe(ends)
+        if members and neighbours.scanning and not done:
+            return joins[:0]
+        kept = 0.75 if neighbours.scanning else 0.5  # a scan pays for removed entries too
+        goal = count - max(leave, int(kept * size) if size > 512 else 1)
+        chains = _Chains(*np.zeros((4, size), np.int32))
+        work, fitted, turn = members and workspace(members), done, 0
+        while done < goal and neighbours.cycles < cycles:
+            remember(clusters, ends, *neighbours.search(ends), done)
+            chains.ends[: len(ends)] = ends
+            steps = 0 if neighbours.scanning else _CYCLES_PER_CALL // neighbours.step_cycles
+            before = done
+            done, waiting, turn, taken = _advance(
+                space, clusters, members, chains, len(ends), turn, done, goal, steps, work, joins
+            )
+            ends = np.sort(chains.waiting[:waiting])
+            neighbours.cycles += taken * neighbours.step_cycles
+            neighbours.changed(ends)
+            neighbours.changed(chains.removed[: done - before])
+            if done - fitted > size // 32 and not neighbours.scanning:
+                refit(space)
+                fitted = done
+            report("Merging clusters", done, count - 1)
+        cycles -= neighbours.cycles
+        if done >= count - leave or cycles <= 0:
+            return joins[:done]
+        space, clusters = compacted(space, clusters, team)
+
+
+@kernel
+def _advance(
+    space: Space,
+    clusters: Clusters,
+    members: Members | None,
+    chains: _Chains,
+    ends: int,
+    turn: int,
+    done: int,
+    goal: int,
+    steps: int,
+    work: Workspace | None,
+    joins: np.ndarray,
+) -> tuple[int, int, int, int]:
+    """Make a round's merges, and go on with further rounds while they are small."""
+    before, taken = done, 0
+    while True:
+        turn += 1
+        waiting = 0
+        for at in range(ends):
+            entry, mutual = _follow(clusters, chains.passed, chains.ends[at], turn)
+            if mutual:
+                entry, chains.removed[done - before] = merge(
+                    space, clusters, members, entry, done, joins
+                )
+                done += 1
+            if entry >= 0 and chains.passed[entry] != -turn:
+                chains.waiting[waiting], chains.passed[entry] = entry, -turn
+                waiting += 1
+        ends = 0
+        for at in range(waiting):  # on a tie, a waiting cluster may have been merged away
+            entry = chains.ends[ends] = chains.waiting[ends] = chains.waiting[at]
+            ends += space.points[entry, 0] < np.inf
+        if ends >= _FEW or done >= goal or taken >= steps:
+            return done, ends, turn, taken
+        for at in range(ends):
+            taken += renew(space, clusters, members, np.int64(chains.ends[at]), done, work)
+
+
+@inline
+def _follow(clusters: Clusters, passed: np.ndarray, start: int, turn: int) -> tuple[int, bool]:
+    """Walk a chain to a cluster that can merge (True) or must search; -1 if it joins another."""
+    entry = np.int64(start)
+    if is_stale(clusters, entry):
+        return -1, False
+    while passed[entry] != turn:
+        passed[entry] = turn
+        nearest = np.int64(clusters.nearest[entry])
+        # Even a stale cost is a lower bound, so on a tie this entry is a nearest of its nearest.
+        if clusters.cost[nearest] >= clusters.cost[entry]:
+            return entry, True
+        if is_stale(clusters, nearest):
+            return nearest, False
+        entry = nearest
+    return -1, False

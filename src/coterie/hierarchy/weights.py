@@ -1,0 +1,37 @@
+"""Rows of weight zero, which must not shape a tree but still belong in it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from coterie.compute.condensed import row_starts
+from coterie.compute.threads import Team
+from coterie.hierarchy.inputs import Distances, Points
+from coterie.hierarchy.joins import at_height, renamed
+
+
+def without_weightless(
+    source: Points | Distances,
+    weights: np.ndarray | None,
+    join: Callable[[Points | Distances, np.ndarray], np.ndarray],
+    team: Team,
+) -> np.ndarray:
+    """`join` the rows that weigh something, after each other row has joined its nearest at 0."""
+    if weights is None:
+        ones = np.empty(source.count)
+        ones.fill(1.0)
+        return join(source, ones)
+    if weights.all():
+        return join(source, weights.copy())
+    kept, dropped = np.flatnonzero(weights), np.flatnonzero(weights == 0)
+    if isinstance(source, Points):
+        from coterie.hierarchy.neighbours import nearest_rows
+
+        hosts = nearest_rows(source.rows[dropped], source.rows[kept], team)
+    else:
+        starts = row_starts(source.count)
+        hosts = np.array([source.between(row, kept, starts).argmin() for row in dropped])
+    attached = at_height(kept[hosts], dropped, 0.0)
+    if len(kept) == 1:
+        return attached
+    return np.concatenate([attached, renamed(join(source.select(kept), weights[kept]), kept)])
