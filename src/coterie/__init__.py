@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from coterie import hierarchy as hierarchy
     from coterie import metrics as metrics
     from coterie.estimators.kmeans import KMeans as KMeans
 
 __version__ = "0.1.0"
 
 # Exports load on first use: scikit-learn alone takes over a second to import.
-_SUBPACKAGES = ("metrics",)
+_SUBPACKAGES = ("hierarchy", "metrics")
 _HOMES = {
     "KMeans": "coterie.estimators.kmeans",
 }
