@@ -40,17 +40,17 @@ class GroupDistances:
         self._visit(self.count - 1, lambda first: first + 1, keep, team)
         return out
 
-    def nearest(self, queries: int, skip: int, team: Team) -> tuple[np.ndarray, np.ndarray]:
-        """For each of the first `queries` groups, the nearest other from `skip` on, and how far."""
+    def nearest(self, queries: int, team: Team) -> tuple[np.ndarray, np.ndarray]:
+        """For each of the first `queries` groups, the nearest other group, and how far."""
         found, distances = np.empty(queries, np.int64), np.empty(queries)
 
         def keep(first: int, table: np.ndarray) -> None:
             each = np.arange(len(table))
-            table[each, first + each] = table[:, :skip] = np.inf
+            table[each, first + each] = np.inf
             found[first + each] = table.argmin(axis=1)
             distances[first + each] = table[each, found[first + each]]
 
-        self._visit(queries, lambda _: skip, keep, team)
+        self._visit(queries, lambda _: 0, keep, team)
         return found, distances
 
     def _visit(

@@ -21,7 +21,7 @@ class Neighbours:
     def __init__(self, space: Space, team: Team, members: Members | None = None) -> None:
         self.space, self._team, self._members = space, team, members
         self._screen: Screen | None = None
-        self.scanning = False
+        self.tree_fails = self.scanning = False
         self.cycles = 0  # an estimate of the work done, the same on every run
         width = space.points.shape[1]
         self.step_cycles = 50 + 4 * width
@@ -35,7 +35,8 @@ class Neighbours:
         found, costs = _lists(sample, wanted, None if limits is None else limits[every])
         self._descent_cycles = 1 + self._descend(sample, found, costs, False) // len(sample)
         wide = self.space.points.shape[1] >= _NARROWEST_SCAN
-        self.scanning = wide and self._descent_cycles > self._scan_cycles
+        self.tree_fails = wide and self._descent_cycles > self._scan_cycles
+        self.scanning = self.tree_fails and self._members is None  # a scan knows only centres
 
     def search(
         self, queries: np.ndarray, wanted: int = 1, limits: np.ndarray | None = None

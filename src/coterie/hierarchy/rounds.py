@@ -75,7 +75,7 @@ def _run(
         neighbours = Neighbours(space, team, members)
         ends = np.flatnonzero(clusters.searched < 0).astype(np.int32)
         neighbours.probe(ends)
-        if members and neighbours.scanning and not done:
+        if members and neighbours.tree_fails and not done:
             return joins[:0]
         kept = 0.75 if neighbours.scanning else 0.5  # a scan pays for removed entries too
         goal = count - max(leave, int(kept * size) if size > 512 else 1)

@@ -47,7 +47,7 @@ def finish_in_windows(
                 break
             stale[window + window // 4 :] = False
             listed, asking = np.concatenate([living[stale], living[~stale]]), living[stale]
-            found, key[asking] = distances(listed).nearest(len(asking), 0, team)
+            found, key[asking] = distances(listed).nearest(len(asking), team)
             nearest[asking], fresh[asking] = listed[found], True
 
         # Small clusters first: the threads then share the work evenly.
