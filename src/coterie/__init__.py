@@ -6,13 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from coterie import hierarchy as hierarchy
     from coterie import metrics as metrics
+    from coterie.estimators.bisecting import BisectingKMeans as BisectingKMeans
     from coterie.estimators.kmeans import KMeans as KMeans
+    from coterie.estimators.trees import AgglomerativeClustering as AgglomerativeClustering
+    from coterie.estimators.trees import DivisiveClustering as DivisiveClustering
 
 __version__ = "0.1.0"
 
 # Exports load on first use: scikit-learn alone takes over a second to import.
 _SUBPACKAGES = ("hierarchy", "metrics")
 _HOMES = {
+    "AgglomerativeClustering": "coterie.estimators.trees",
+    "BisectingKMeans": "coterie.estimators.bisecting",
+    "DivisiveClustering": "coterie.estimators.trees",
     "KMeans": "coterie.estimators.kmeans",
 }
 
