@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from coterie import hierarchy as hierarchy
     from coterie import metrics as metrics
+    from coterie.api.model import load as load
+    from coterie.api.segmentation import segment as segment
     from coterie.estimators.bisecting import BisectingKMeans as BisectingKMeans
     from coterie.estimators.kmeans import KMeans as KMeans
     from coterie.estimators.trees import AgglomerativeClustering as AgglomerativeClustering
     from coterie.estimators.trees import DivisiveClustering as DivisiveClustering
+    from coterie.selection.choose import choose_k as choose_k
 
 __version__ = "0.1.0"
 
@@ -20,6 +23,9 @@ _HOMES = {
     "BisectingKMeans": "coterie.estimators.bisecting",
     "DivisiveClustering": "coterie.estimators.trees",
     "KMeans": "coterie.estimators.kmeans",
+    "choose_k": "coterie.selection.choose",
+    "load": "coterie.api.model",
+    "segment": "coterie.api.segmentation",
 }
 
 __all__ = [*_HOMES, *_SUBPACKAGES]

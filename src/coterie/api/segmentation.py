@@ -1,0 +1,205 @@
+"""`coterie.segment` and its result."""
+
+import html
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from coterie.api.model import Assignment, LabelledRows, PathLike, SegmentModel
+from coterie.api.output import staged
+from coterie.compute import progress
+from coterie.segments.findings import Findings
+from coterie.segments.fit import fit_segments
+from coterie.segments.model import model_text
+from coterie.segments.options import Options
+from coterie.selection.choice import KChoice, Verdict
+from coterie.table.layout import distinct_names
+from coterie.table.read import read_table
+from coterie.table.write import as_writable, write_table
+
+if TYPE_CHECKING:
+    from coterie.api.plots import Plots
+
+
+def segment(
+    table: Any, k: Any = None, *, out: PathLike | None = None, force: bool = False, **options: Any
+) -> "Segmentation":
+    """Find, name and describe the segments of a table: a path, or a pandas or Polars frame.
+
+    The options are those of `coterie segment`, with underscores for hyphens:
+
+    k : a number, or a range to choose from; by default it is chosen
+    method, height : "kmeans", a linkage such as "ward", or "divisive"; where to cut a tree
+    use, describe, ignore, id : lists of columns, to say what each is for
+    number, category, date : lists of columns, to say how each is read
+    amount, weight : a column to share out among the segments; a column of row weights
+    column_weights : such as {"income": 2}
+    scale : "auto", "standard" or "raw"
+    centre_rows, ratings : centre each row's ratings on their mean; which columns those are
+    sheet, encoding, decimal, date_order : how to read a file, where it cannot tell
+    seed, n_jobs : the random starts; the threads
+    out, force : also save the result in this folder, as `.save` does
+    """
+    request = Options(k=k, **options)
+    progress.report("Reading the table", 0)
+    fitted = fit_segments(
+        read_table(table, sheet=request.sheet, encoding=request.encoding), request
+    )
+    result = Segmentation(
+        table, fitted.table, fitted.placement, fitted.model, fitted.choice, fitted.findings
+    )
+    if out is not None:
+        result.save(out, force=force)
+    return result
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Segmentation(LabelledRows):
+    """Segments are numbered from 1, largest first. In a notebook this shows as its report."""
+
+    choice: KChoice  # the figures for each k
+    findings: Findings  # all that the report says, as plain data
+
+    @property
+    def k(self) -> int:
+        return self.model.k
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.choice.verdict
+
+    @property
+    def names(self) -> dict[int, str]:
+        return self.model.names
+
+    @property
+    def roles(self) -> dict[str, str]:
+        return {name: role.name for name, role in self.findings.roles.items()}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was skipped, guessed or changed on the way, and any cautions."""
+        found = self.findings
+        return (*found.cautions, *found.reading_notes, *found.preparation_notes)
+
+    @property
+    def model(self) -> SegmentModel:
+        return SegmentModel(self._model)
+
+    @property
+    def plot(self) -> "Plots":
+        """The report's charts, such as `result.plot.map(ax)`."""
+        from coterie.api.plots import Plots
+
+        return Plots(self.findings, self.choice)
+
+    @property
+    def profile(self) -> Any:
+        """A row for each segment: its size, each number's mean and each level's share."""
+        segments = self.findings.segments
+        columns = [
+            pl.Series("segment", [s.id for s in segments]),
+            *(
+                pl.Series(n, [getattr(s, n) for s in segments])
+                for n in ("name", "size", "share", "stability")
+            ),
+        ]
+        by_name = {profile.name: profile for profile in self.findings.profiles}
+        for profile in (by_name[name] for name in self.roles if name in by_name):
+            for measure in profile.measures:
+                means = pl.Series(measure.label, measure.means).fill_nan(None)
+                dated = measure.display.kind == "date"
+                columns.append(means.round().cast(pl.Int32).cast(pl.Date) if dated else means)
+        named = dict(zip(distinct_names([c.name for c in columns]), columns, strict=True))
+        if not self._from_pandas:
+            return pl.DataFrame(named)
+        import pandas as pd
+
+        return pd.DataFrame({n: c.to_numpy() for n, c in named.items()}).set_index("segment")
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What summary.json holds."""
+        found, choice = self.findings, self.choice
+        fields = ("id", "name", "size", "share", "stability", "silhouette", "withinss")
+        fields += ("amount_share",) * bool(found.amount)
+        summary = {
+            "rows": found.rows,
+            "k": self.k,
+            "method": found.method,
+            "converged": found.converged,
+            "totss": found.totss,
+            "tot_withinss": found.tot_withinss,
+            "betweenss": found.betweenss,
+            "verdict": choice.verdict,
+            "reason": choice.reason,
+            "columns": self.roles,
+            "segments": [{name: getattr(s, name) for name in fields} for s in found.segments],
+            "outliers": found.outliers,
+            "by_k": choice.figures(),
+            "silhouette_rows": choice.silhouette_rows,
+            "kmeans_ward_agreement": found.ward_agreement,
+            "rule_accuracy": found.rule_accuracy,
+            "notes": list(self.notes),
+            "command": found.command,
+        }
+        if found.rule_agreement is not None:
+            summary["agreement_with_tree"] = found.rule_agreement
+        # JSON has no infinity, which a perfect fit gives for Calinski-Harabasz.
+        return json.loads(json.dumps(summary), parse_constant=lambda _: None)
+
+    def assign(self, table: Any, **options: Any) -> Assignment:
+        """Give the rows of another table their segments, as `SegmentModel.assign` does."""
+        return self.model.assign(table, **options)
+
+    def report(self) -> str:
+        """The text of report.html."""
+        from coterie.report.page import render_report
+
+        return render_report(self.findings, self.choice)
+
+    def save(self, path: PathLike, *, force: bool = False) -> Path:
+        """Write the labelled table, model, summary and report to a folder, or a model to .json.
+
+        A folder that holds anything needs `force`, which replaces these files and no others.
+        """
+        target = Path(path).expanduser()
+        if target.suffix.lower() == ".json":
+            return self.model.save(target, force=force)
+        self.write_folder(target, force)
+        return target
+
+    def write_folder(self, folder: Path, force: bool) -> "Segmentation":
+        """Write the four files. The result has this one's notes, and any on what was written."""
+        progress.report("Writing the results", 0)
+        cells, notes = self._labelled()
+        cells, more = as_writable(cells, self._table)
+        noted = (*self.findings.reading_notes, *notes, *more)
+        result = replace(self, findings=replace(self.findings, reading_notes=noted))
+        with staged(folder, force, self._table.path) as staging, ThreadPoolExecutor(1) as writer:
+            written = writer.submit(write_table, cells, self._table, staging / self.file_name)
+            summary = json.dumps(result.summary, indent=1, ensure_ascii=False) + "\n"
+            (staging / "summary.json").write_text(summary, encoding="utf-8")
+            (staging / "model.json").write_text(model_text(self._model), encoding="utf-8")
+            (staging / "report.html").write_text(result.report(), encoding="utf-8")
+            written.result()
+        return result
+
+    @property
+    def file_name(self) -> str:
+        """What the labelled table is saved as."""
+        return f"segments.{self._table.kind}"
+
+    def __repr__(self) -> str:
+        lines = [f"{s.id:3} {s.size:9,} {s.share:4.0%}  {s.name}" for s in self.findings.segments]
+        title = f"{self.k} segments of {self.findings.rows:,} rows, {self.verdict}."
+        return "\n".join([f"{title} {self.choice.reason}", *lines])
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the report's styles and the notebook's apart.
+        page, style = html.escape(self.report()), "width:100%;height:720px;border:0"
+        return f'<iframe title="Segments" sandbox srcdoc="{page}" style="{style}"></iframe>'

@@ -1,0 +1,38 @@
+"""The `coterie` command. Nothing heavy is imported until there is work, so help comes at once."""
+
+import gc
+import io
+import sys
+
+import click
+
+from coterie import __version__
+from coterie.cli.segment import segment
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="coterie")
+def coterie() -> None:
+    """Find the groups in a table."""
+
+
+coterie.add_command(segment)
+
+
+def main() -> None:
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        code = coterie.main(standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        code = error.exit_code
+    except click.ClickException as error:
+        click.echo(f"Error: {error.format_message()}", err=True)
+        code = error.exit_code
+    except click.Abort:
+        code = 130
+    gc.freeze()  # spares a collection of everything on the way out
+    sys.exit(code)

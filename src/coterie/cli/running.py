@@ -1,0 +1,89 @@
+"""Running a command's work: progress on a terminal, one-line errors, and a prompt Ctrl-C."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+import click
+
+from coterie.api.output import abandon_output
+from coterie.compute import progress
+
+Result = TypeVar("Result")
+
+_COMPILE_NOTICE = "Compiling for this processor. This happens once, and takes about 20 seconds."
+_QUIET_SECONDS = 0.7  # quick work shows no progress
+_BAR_WIDTH = 20
+
+
+def run(work: Callable[[], Result]) -> Result:
+    """Do the work on a second thread, so that this one hears Ctrl-C even during a compilation."""
+    status, outcome = _Status(), Future[Result]()
+
+    def attempt() -> None:
+        try:
+            from coterie.compute.jit import on_compile
+
+            with progress.watching(status.update), on_compile(status.note_compiling):
+                outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    try:
+        threading.Thread(target=attempt, daemon=True).start()
+        while not wait([outcome], 0.1).done:
+            status.show()
+        status.clear()
+        return outcome.result()
+    except KeyboardInterrupt:
+        abandon_output()
+        status.clear()
+        click.echo("Stopped.", err=True)
+        os._exit(130)  # an orderly exit would wait for the work
+    except (ValueError, OSError, MemoryError) as error:
+        raise click.ClickException(_explain(error)) from None
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    text = str(error) or "There is not enough memory. Try fewer rows or columns."
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+class _Status:
+    """One line on standard error, rewritten in place. Only the main thread prints."""
+
+    def __init__(self) -> None:
+        self._latest: tuple[str, float, float | None] = ("Starting", 0, None)
+        self._started, self._width = time.monotonic(), 0
+        self._compiling = self._announced = False
+
+    def update(self, stage: str, done: float, total: float | None) -> None:
+        self._latest = stage, done, total
+
+    def note_compiling(self) -> None:
+        self._compiling = True
+
+    def show(self) -> None:
+        if self._compiling and not self._announced:
+            self.clear()
+            click.echo(_COMPILE_NOTICE, err=True)
+            self._announced = True
+        elapsed = time.monotonic() - self._started
+        if elapsed > _QUIET_SECONDS and sys.stderr.isatty():
+            stage, done, total = self._latest
+            filled = round(_BAR_WIDTH * min(1, done / total)) if total else 0
+            bar = f" [{'#' * filled:.<{_BAR_WIDTH}}] {done / total:.0%}" if total else "..."
+            line = f"{stage}{bar} {elapsed:.0f} s"
+            click.echo("\r" + line.ljust(self._width), nl=False, err=True)
+            self._width = len(line)
+
+    def clear(self) -> None:
+        if self._width:
+            click.echo("\r" + " " * self._width + "\r", nl=False, err=True)
+            self._width = 0

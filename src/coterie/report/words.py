@@ -1,0 +1,59 @@
+"""The plain words that the report and the terminal share."""
+
+import numpy as np
+
+from coterie.segments.findings import Findings
+from coterie.segments.profile import Measure
+
+VERDICTS = {
+    "natural": ("Natural groups", "These groups stand apart in the data."),
+    "repeatable": (
+        "Repeatable segments",
+        "They are a dependable way to divide the rows, though neighbours shade into each other.",
+    ),
+    "unstable": (
+        "Unstable segments",
+        "A different sample of rows would be divided differently. Treat them as a rough guide, "
+        "and try again with fewer, more telling columns.",
+    ),
+}
+
+ROLES = {
+    "number": "Numbers",
+    "category": "Categories",
+    "date": "Dates",
+    "describe": "Described only",
+    "id": "Identifiers",
+    "ignored": "Set aside",
+}
+
+SCALES = {
+    "auto": "Each number was standardised, with its extremes held within three deviations.",
+    "standard": "Each number was standardised, and nothing else.",
+    "raw": "Numbers were used as they are, so those with large values count most.",
+}
+
+
+def stability_word(stability: float) -> str:
+    """Hennig's bands for the bootstrap Jaccard overlap."""
+    return "stable" if stability >= 0.75 else "shaky" if stability >= 0.6 else "unreliable"
+
+
+def method_name(method: str) -> str:
+    special = {"kmeans": "k-means", "ward": "Ward's method", "divisive": "divisive clustering"}
+    return special.get(method, f"{method} linkage")
+
+
+def index_of(measure: Measure, segment: int) -> str:
+    """A segment's mean against an overall of 100, where that means anything."""
+    mean = measure.means[segment]
+    return f"{100 * mean / measure.overall:,.0f}" if measure.indexed and np.isfinite(mean) else ""
+
+
+def roles_by_kind(findings: Findings) -> dict[str, list[tuple[str, str]]]:
+    """The columns under each role's title, each with the reason for its role."""
+    grouped = {
+        title: [(name, role.reason) for name, role in findings.roles.items() if role.name == kind]
+        for kind, title in ROLES.items()
+    }
+    return {title: columns for title, columns in grouped.items() if columns}

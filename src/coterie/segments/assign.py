@@ -1,0 +1,102 @@
+"""Giving rows their segments from a frozen model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from coterie.compute.threads import Team, spans
+from coterie.segments.gaps import distances_with_gaps, nearest_with_gaps
+from coterie.segments.model import Model, Prototypes
+from coterie.table.columns import Category, Column, read_category, read_quantity
+from coterie.table.formats import adapt_formats
+from coterie.table.preparation import Features, prepare
+from coterie.table.read import Table
+from coterie.table.schema import ADDED_COLUMNS, plain_column, reading_note
+from coterie.table.wording import counted, find_name, quoted
+
+_BLOCK_CELLS = 250_000
+
+
+@dataclass(frozen=True)
+class Placement:
+    segments: np.ndarray  # from 0
+    distances: np.ndarray  # to the segment's centre
+    outliers: np.ndarray
+
+    def added_columns(self, names: tuple[str, ...]) -> pl.DataFrame:
+        values = [
+            pl.Series(self.segments + 1, dtype=pl.Int32),
+            pl.Series(names).gather(self.segments),
+            pl.Series(self.distances).round_sig_figs(5),
+            pl.Series(self.outliers),
+        ]
+        return pl.DataFrame(dict(zip(ADDED_COLUMNS, values, strict=True)))
+
+
+def locate(
+    features: Features,
+    centres: np.ndarray,
+    n_jobs: int | None,
+    prototypes: Prototypes | None = None,
+    known: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's segment, unless that is `known`, and its distance from that segment's centre."""
+    segments, distances = np.empty(len(features), np.int32), np.empty(len(features))
+
+    def place(span: tuple[int, int]) -> None:
+        rows = slice(*span)
+        X = features.matrix(rows)
+        if known is not None:
+            segments[rows] = known[rows]
+        elif prototypes:
+            segments[rows] = prototypes.segments[nearest_with_gaps(X, prototypes.points)]
+        else:
+            segments[rows] = nearest_with_gaps(X, centres)
+        distances[rows] = distances_with_gaps(X, centres[segments[rows]])
+
+    with Team(n_jobs) as team:
+        team.map(place, spans(len(features), max(256, _BLOCK_CELLS // centres.shape[1])))
+    return segments, distances
+
+
+def assign(model: Model, table: Table, n_jobs: int | None = None) -> tuple[Placement, list[str]]:
+    """The segments of a new table's rows, and notes on what in it the model could not use."""
+    columns, notes = _read_columns(model, table)
+    features = prepare(model.preparation, columns, n_jobs)
+    segments, distances = locate(features, model.centres, n_jobs, model.prototypes)
+    if model.prototypes:
+        notes.append(
+            "Rows go to the nearest of a few points that stand for each segment. On the rows that "
+            f"the tree was built from, this agrees with it {model.prototypes.agreement:.1%} of "
+            "the time."
+        )
+    return Placement(segments, distances, features.extreme | (distances > model.far)), notes
+
+
+def _read_columns(model: Model, table: Table) -> tuple[dict[str, Column], list[str]]:
+    preparation = model.preparation
+    cells = pl.DataFrame(
+        {
+            name: plain_column(table.cells[find_name(name, table.cells.columns)])
+            for name in dict.fromkeys(preparation.sources)
+        }
+    )
+    formats = adapt_formats(cells, {recipe.column: recipe.format for recipe in preparation.numbers})
+    columns: dict[str, Column] = {
+        name: read_quantity(cells[name], formats[name])
+        if name in formats
+        else read_category(cells[name])
+        for name in cells.columns
+    }
+    notes = [note for column in columns.values() if (note := reading_note(column))]
+    for recipe in preparation.categories:
+        category = columns[recipe.column]
+        assert isinstance(category, Category)
+        if (unseen := recipe.unseen(category)).any():
+            rows = counted(int(unseen[category.codes].sum()), "row")
+            notes.append(
+                f"In {quoted(recipe.column)}, {rows} held a value that the model has not seen, "
+                f"such as {quoted(category.labels[int(unseen.argmax())])}."
+            )
+    return columns, [*table.notes, *notes]

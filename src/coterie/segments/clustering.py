@@ -1,0 +1,215 @@
+"""From features to numbered segments: choose k on a sample, then settle it on every row."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from coterie import hierarchy
+from coterie.compute import progress
+from coterie.compute.memory import require_memory
+from coterie.compute.threads import Team, spans
+from coterie.kmeans.fit import fit_kmeans
+from coterie.kmeans.predict import nearest_centres
+from coterie.metrics.squares import SumsOfSquares, sums_of_squares
+from coterie.segments.assign import locate
+from coterie.segments.findings import Dendrogram
+from coterie.segments.gaps import borrow_from_neighbours, nearest_with_gaps
+from coterie.segments.model import Prototypes
+from coterie.segments.options import MOST_SEGMENTS, Options
+from coterie.selection.agreement import adjusted_rand, pair_off
+from coterie.selection.choice import KChoice
+from coterie.selection.methods import build_tree
+from coterie.selection.survey import FIT_ROWS, Survey, sample_rows
+from coterie.selection.verdict import judge
+from coterie.table.preparation import Features
+
+_MOST_DOUBLE_CELLS = 80_000_000  # a larger matrix is held in float32 while the centres settle
+_GAP_ROUNDS = 30
+_PROTOTYPE_COUNTS = (1, 4, 16, 64)
+_ROWS_PER_PROTOTYPE = 5
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """Segments count from 0, largest first."""
+
+    segments: np.ndarray
+    distances: np.ndarray
+    centres: np.ndarray
+    prototypes: Prototypes | None
+    converged: bool
+    squares: SumsOfSquares
+    choice: KChoice
+    stability: np.ndarray
+    silhouette: np.ndarray
+    dendrogram: Dendrogram
+    ward_agreement: float  # adjusted Rand index of k-means and Ward
+    ward_same_share: float  # the share of rows that they put in matching segments
+
+
+def cluster(features: Features, weights: np.ndarray | None, options: Options) -> Clustering:
+    n_jobs, (asked, ks) = options.n_jobs, options.counts()
+    X = _whole_matrix(features, n_jobs)
+    rows = sample_rows(len(X), FIT_ROWS, weights)
+    sample_weights = None if weights is None else weights[rows]
+    tree = None
+    if options.method != "kmeans":
+        borrow_from_neighbours(X)
+        tree = build_tree(X, options.method, weights, n_jobs) if len(X) > 1 else None
+        if tree is not None and options.height is not None:
+            asked = _count_at_height(tree, options.height)
+    sample = X[rows].astype(np.float64)
+    borrow_from_neighbours(sample)
+    blocks = np.unique(features.preparation.sources, return_inverse=True)[1]
+
+    with Team(n_jobs) as team:
+        survey = Survey(
+            sample, rows, len(X), sample_weights, options.method, options.seed, team, tree, blocks
+        )
+        choice = judge(survey, ks, asked)
+        progress.report("Placing every row", 0)
+        if tree is None:
+            labels = survey.labels(choice.k)[np.argsort(survey.rows)]
+            start = sums_of_squares(sample, labels, sample_weights).centers
+            centres, converged = _settle(X, features, start, weights, n_jobs)
+            segments, distances, centres = _place_by_size(features, centres, X, n_jobs)
+            prototypes = None
+        else:
+            height = options.height
+            labels = hierarchy.cut(tree, choice.k if height is None else None, height)
+            segments = np.argsort(_by_size(labels, choice.k))[labels].astype(np.int32)
+            centres, converged = _means(X, segments, weights), True
+            distances = locate(features, centres, n_jobs, known=segments)[1]
+            prototypes = _find_prototypes(X, features, segments, centres, n_jobs)
+
+        k, surveyed = len(centres), segments[survey.rows]
+        widths, checked = survey.widths([surveyed])[0], surveyed[survey.checked]
+        few, ward_tree, by_kmeans = survey.second_opinion(k)
+        by_ward = hierarchy.cut(ward_tree, k)
+        shown, leaves = (ward_tree, survey.rows[few]) if tree is None else (tree, np.arange(len(X)))
+        groups = hierarchy.cut(shown, k if options.height is None else None, options.height)
+        return Clustering(
+            segments=segments,
+            distances=distances,
+            centres=centres,
+            prototypes=prototypes,
+            converged=converged,
+            squares=sums_of_squares(X, segments, weights),
+            choice=choice,
+            stability=survey.segment_stability(choice.k, surveyed)[:k],
+            silhouette=np.bincount(checked, widths, k)
+            / np.maximum(1, np.bincount(checked, None, k)),
+            dendrogram=Dendrogram(
+                shown, leaves, pair_off(groups, segments[leaves]), options.height
+            ),
+            ward_agreement=adjusted_rand(by_kmeans, by_ward),
+            ward_same_share=float(np.mean(pair_off(by_kmeans, by_ward)[by_kmeans] == by_ward)),
+        )
+
+
+def _whole_matrix(features: Features, n_jobs: int | None) -> np.ndarray:
+    shape = len(features), len(features.preparation.sources)
+    cells = shape[0] * shape[1]
+    size = 8 if cells <= _MOST_DOUBLE_CELLS else 4
+    job = f"Segmenting {shape[0]:,} rows by {shape[1]:,} features"
+    require_memory(cells * (size + 2), job, "Name fewer columns with --use.")
+    X = np.empty(shape, f"f{size}")
+
+    def fill(span: tuple[int, int]) -> None:
+        X[slice(*span)] = features.matrix(slice(*span))
+
+    with Team(n_jobs) as team:
+        team.map(fill, spans(len(X), max(256, 250_000 // shape[1])))
+    return X
+
+
+def _count_at_height(tree: np.ndarray, height: float) -> int:
+    count = int(hierarchy.cut(tree, height=height).max()) + 1
+    if not 2 <= count <= MOST_SEGMENTS:
+        tops = np.sort(tree[:, 2])[::-1][:10]
+        raise ValueError(
+            f"--height {height:g} gives {count:,} segment{'s' * (count > 1)}. "
+            f"Heights from {tops[-1]:.4g} to just under {tops[0]:.4g} give {len(tops)} down to 2."
+        )
+    return count
+
+
+def _settle(
+    X: np.ndarray,
+    features: Features,
+    centres: np.ndarray,
+    weights: np.ndarray | None,
+    n_jobs: int | None,
+) -> tuple[np.ndarray, bool]:
+    """Lloyd's loop on every row. Gaps in X are filled from the row's centre, as in k-POD."""
+    gapped = np.flatnonzero(np.isnan(features.numbers).any(axis=0))
+    tolerance, labels = 0.0 if len(X) <= FIT_ROWS else 1e-4, np.full(len(gapped), -1)
+    converged = False
+    for rounds in range(_GAP_ROUNDS):
+        moved = 0
+        for span in spans(len(gapped), 10_000):
+            part, rows = slice(*span), features.matrix(gapped[slice(*span)])
+            nearest = nearest_with_gaps(rows, centres)
+            moved += np.count_nonzero(nearest != labels[part])
+            labels[part], X[gapped[part]] = (
+                nearest,
+                np.where(np.isnan(rows), centres[nearest], rows),
+            )
+        if rounds and moved <= len(X) // 1000:
+            return centres, converged
+        fit = fit_kmeans(
+            X, len(centres), weights=weights, init=centres, tol=tolerance, n_jobs=n_jobs
+        )
+        centres, converged = fit.centres[: fit.found].astype(np.float64), fit.converged
+    return centres, False
+
+
+def _place_by_size(
+    features: Features, centres: np.ndarray, X: np.ndarray, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows placed just as a saved model will place them, with the centres in order of size."""
+    segments = nearest_centres(X, centres, n_jobs)
+    for _ in range(4):
+        # Ties go to the earlier centre, so ordering the centres can move a few rows.
+        centres = centres[_by_size(segments, len(centres))[: len(np.unique(segments))]]
+        segments, distances = locate(features, centres, n_jobs)
+        sizes = np.bincount(segments, minlength=len(centres))
+        if sizes[-1] and (np.diff(sizes) <= 0).all():
+            break
+    return segments, distances, centres
+
+
+def _by_size(labels: np.ndarray, k: int) -> np.ndarray:
+    """The groups from largest to smallest; equal ones in order of their first row."""
+    firsts = [np.argmax(labels == group) for group in range(k)]
+    return np.lexsort([firsts, -np.bincount(labels, minlength=k)])
+
+
+def _means(X: np.ndarray, labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    centres = sums_of_squares(X, labels, weights).centers
+    if np.isnan(centres).any():  # a group made only of rows of weight 0
+        centres = np.where(np.isnan(centres), sums_of_squares(X, labels).centers, centres)
+    return centres
+
+
+def _find_prototypes(
+    X: np.ndarray, features: Features, segments: np.ndarray, centres: np.ndarray, n_jobs: int | None
+) -> Prototypes:
+    """The fewest k-means centres within each segment that tell nearly all of its rows."""
+    members = [np.flatnonzero(segments == segment) for segment in range(len(centres))]
+    members = [rows[sample_rows(len(rows), FIT_ROWS)] for rows in members]
+    best = Prototypes(centres, np.arange(len(centres)), 0.0)
+    for count in _PROTOTYPE_COUNTS:
+        points = []
+        for rows in members:
+            wanted = max(1, min(count, len(rows) // _ROWS_PER_PROTOTYPE))
+            fit = fit_kmeans(X[rows], wanted, n_init=1, seed=0, n_jobs=n_jobs)
+            points.append(fit.centres[: fit.found].astype(np.float64))
+        owners = np.repeat(np.arange(len(points)), list(map(len, points)))
+        trial = Prototypes(np.concatenate(points), owners, 0.0)
+        agreement = float(np.mean(locate(features, centres, n_jobs, trial)[0] == segments))
+        if count == 1 or agreement > best.agreement + 0.005:
+            best = replace(trial, agreement=agreement)
+        if best.agreement >= 0.99:
+            break
+    return best

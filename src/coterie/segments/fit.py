@@ -1,0 +1,247 @@
+"""A whole segmentation: table in; model, labels and findings out."""
+
+import shlex
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from coterie.compute import progress
+from coterie.compute.threads import Team
+from coterie.segments.assign import Placement
+from coterie.segments.clustering import Clustering, cluster
+from coterie.segments.examples import Examples, map_rows
+from coterie.segments.findings import Findings, Segment
+from coterie.segments.model import Model
+from coterie.segments.names import find_traits, name_segments
+from coterie.segments.options import Options, column_weights, column_wishes, named_columns
+from coterie.segments.profile import ColumnProfile, Grouping, profile_column
+from coterie.segments.rules import find_rules
+from coterie.selection.choice import KChoice
+from coterie.selection.methods import check_method
+from coterie.table.columns import Quantity
+from coterie.table.formats import Spelling
+from coterie.table.preparation import Features, prepare
+from coterie.table.read import Table
+from coterie.table.roles import REPEATED_ID, Role
+from coterie.table.scaling import Scaling, learn_preparation, rating_columns
+from coterie.table.schema import TypedTable, row_weights, type_table
+from coterie.table.wording import counted, find_name, listed, quoted
+
+_NAMED_LEAVES = 40
+
+
+@dataclass(frozen=True)
+class Fitted:
+    table: Table
+    model: Model
+    placement: Placement
+    choice: KChoice
+    findings: Findings
+
+
+def fit_segments(table: Table, options: Options) -> Fitted:
+    check_method(options.method)
+    names = table.cells.columns
+    progress.report("Preparing the columns", 0)
+    spelling = Spelling(options.decimal, options.date_order)
+    typed = type_table(table, *column_wishes(options, names), spelling, options.n_jobs)
+    weights = None
+    if options.weight is not None:
+        options = replace(options, weight=(name := find_name(options.weight, names)))
+        weights = row_weights(typed.columns[name])
+        if typed.roles[name].name == "ignored":
+            typed = replace(typed, roles=typed.roles | {name: Role("ignored", "row weights")})
+    scaling = _scaling(typed, options, table)
+    preparation, notes = learn_preparation(typed.clustered, scaling, weights, options.n_jobs)
+    features = prepare(preparation, typed.columns, options.n_jobs)
+    clustering = cluster(features, weights, options)
+
+    progress.report("Describing the segments", 0)
+    far = _far_distance(clustering.distances)
+    outliers = features.extreme | (clustering.distances > far)
+    placement = Placement(clustering.segments, clustering.distances, outliers)
+    findings = _describe(table, typed, features, clustering, placement, weights, options, notes)
+    model = Model(
+        method=options.method,
+        preparation=preparation,
+        centres=clustering.centres,
+        names=tuple(segment.name for segment in findings.segments),
+        sizes=tuple(segment.size for segment in findings.segments),
+        far=far,
+        prototypes=clustering.prototypes,
+    )
+    return Fitted(table, model, placement, clustering.choice, findings)
+
+
+def _scaling(typed: TypedTable, options: Options, table: Table) -> Scaling:
+    clustered = [column.name for column in typed.clustered]
+    if table.cells.height < 2:
+        raise ValueError(f"There is only one row in {table.name}, so nothing to segment.")
+    if not clustered:
+        roles = [f"{quoted(n)} ({role.reason or role.name})" for n, role in typed.roles.items()]
+        raise ValueError(
+            f"No column of {table.name} can be segmented on: {listed(roles)}. Name some with --use."
+        )
+    weights = column_weights(options, table.cells.columns)
+    ratings = named_columns(options.ratings, table.cells.columns)
+    if unused := [quoted(name) for name in [*weights, *ratings] if name not in clustered]:
+        raise ValueError(f"The segments are not based on {listed(unused)}; see --use.")
+    if options.centre_rows or ratings:
+        ratings = ratings or rating_columns(typed.clustered)
+        if len(ratings) < 2:
+            raise ValueError("Centring rows needs two or more columns on one scale: see --ratings.")
+    return Scaling(options.scale, weights, ratings)
+
+
+def _far_distance(distances: np.ndarray) -> float:
+    """Tukey's outer fence, kept clear of the bulk where most distances are alike."""
+    lower, median, upper, most = np.quantile(distances, [0.25, 0.5, 0.75, 0.95])
+    return float(max(upper + 3 * (upper - lower), 1.5 * median, 1.1 * most))
+
+
+def _describe(
+    table: Table,
+    typed: TypedTable,
+    features: Features,
+    clustering: Clustering,
+    placement: Placement,
+    weights: np.ndarray | None,
+    options: Options,
+    notes: list[str],
+) -> Findings:
+    segments, k = placement.segments, len(clustering.centres)
+    firsts = [np.argmax(segments == segment) for segment in range(k)]
+    grouping = Grouping(segments, k, weights, np.union1d(clustering.choice.rows, firsts))
+    profiles = _profiles(typed, grouping, options.n_jobs)
+    examples = Examples(table.cells, typed, grouping)
+    amount = options.amount and find_name(options.amount, table.cells.columns)
+    traits = [find_traits(profiles, segment) for segment in range(k)]
+    sizes, masses = np.bincount(segments, minlength=k), grouping.totals()
+    amount_shares = _amount_shares(typed, amount, grouping)
+    described = tuple(
+        Segment(
+            id=i + 1,
+            name=name,
+            size=int(sizes[i]),
+            share=float(masses[i] / masses.sum()),
+            amount_share=amount_shares[i],
+            stability=float(clustering.stability[i]),
+            silhouette=float(clustering.silhouette[i]),
+            withinss=float(clustering.squares.withinss[i]),
+            traits=tuple(traits[i]),
+            typical=examples.typical(i, placement.distances, [t.column for t in traits[i][:2]]),
+        )
+        for i, name in enumerate(name_segments(traits))
+    )
+    dendrogram = clustering.dendrogram
+    if len(dendrogram.rows) <= _NAMED_LEAVES:
+        leaves = tuple(examples.label(int(row)) for row in dendrogram.rows)
+        dendrogram = replace(dendrogram, names=leaves)
+    source = shlex.quote(str(table.path)) if table.path else "TABLE"
+    return Findings(
+        source=table.name,
+        rows=len(segments),
+        method=options.method,
+        scale=options.scale,
+        weight=options.weight,
+        amount=amount,
+        command=" ".join(["coterie", "segment", source, *options.arguments()]),
+        roles=typed.roles,
+        reading_notes=(*table.notes, *typed.notes),
+        preparation_notes=(*notes, *_gap_notes(profiles, options)),
+        k_was_given=options.counts()[0] is not None or options.height is not None,
+        cautions=(
+            *_transaction_notes(typed.roles),
+            *_rating_notes(typed, profiles, options),
+            *_fit_notes(clustering, options),
+        ),
+        segments=described,
+        profiles=tuple(profiles),
+        rules=tuple(
+            find_rules(typed.clustered, [p for p in profiles if not p.described], grouping)
+        ),
+        outliers=int(placement.outliers.sum()),
+        furthest=examples.furthest(placement.outliers, placement.distances),
+        map=map_rows(features, typed, clustering.centres, grouping),
+        dendrogram=dendrogram,
+        surveyed_segments=segments[clustering.choice.rows],
+        converged=clustering.converged,
+        totss=clustering.squares.totss,
+        tot_withinss=clustering.squares.tot_withinss,
+        betweenss=clustering.squares.betweenss,
+        ward_agreement=clustering.ward_agreement,
+        ward_same_share=clustering.ward_same_share,
+        rule_agreement=clustering.prototypes.agreement if clustering.prototypes else None,
+    )
+
+
+def _profiles(typed: TypedTable, grouping: Grouping, n_jobs: int | None) -> list[ColumnProfile]:
+    def profile(name: str) -> ColumnProfile:
+        return profile_column(typed.columns[name], typed.roles[name].name == "describe", grouping)
+
+    names = [name for name in typed.columns if typed.roles[name].name not in ("id", "ignored")]
+    with Team(n_jobs if len(grouping.segments) > 20_000 else 1) as team:
+        profiles = team.map(profile, names)
+    return sorted(profiles, key=lambda p: (p.described, -round(p.separation, 9), p.name))
+
+
+def _amount_shares(typed: TypedTable, amount: str | None, grouping: Grouping) -> list[float | None]:
+    if not amount:
+        return [None] * grouping.k
+    column = typed.columns[amount]
+    assert isinstance(column, Quantity)
+    totals = grouping.totals(np.nan_to_num(column.values))
+    if totals.sum() == 0:
+        raise ValueError(f"{quoted(amount)} adds up to 0, so it has no shares. Drop --amount.")
+    return (totals / totals.sum()).tolist()
+
+
+def _gap_notes(profiles: list[ColumnProfile], options: Options) -> list[str]:
+    gapped = [p for p in profiles if p.gaps and p.quantiles is not None and not p.described]
+    if not gapped:
+        return []
+    where = listed(f"{p.gaps:,} in {quoted(p.name)}" for p in gapped)
+    treatment = (
+        "Those rows were kept, and measured on the columns that they have."
+        if options.method == "kmeans"
+        else "To build the tree, each took the value of a similar row."
+    )
+    return [f"{counted(sum(p.gaps for p in gapped), 'blank number')}: {where}. {treatment}"]
+
+
+def _rating_notes(typed: TypedTable, profiles: list[ColumnProfile], options: Options) -> list[str]:
+    """A hint, where the segments mostly sort those who rate everything high from the rest."""
+    ratings = [] if options.centre_rows or options.ratings else rating_columns(typed.clustered)
+    if len(ratings) < 5:
+        return []
+    effects = np.array([p.measures[0].effects for p in profiles if p.name in ratings])
+    if (effects.mean(axis=0) ** 2).sum() < 0.6 * (effects**2).mean(axis=0).sum():
+        return []
+    return [
+        "The segments differ mostly in how high they rate everything. To group rows by what they "
+        "rate above their own average, pass --centre-rows."
+    ]
+
+
+def _transaction_notes(roles: dict[str, Role]) -> list[str]:
+    repeating = [quoted(name) for name, role in roles.items() if role.reason == REPEATED_ID]
+    if not repeating or len(repeating) < sum(role.name == "id" for role in roles.values()):
+        return []
+    return [
+        f"Values of {listed(repeating)} repeat, so these rows look like transactions. Each row "
+        "was segmented by itself; to segment customers, first roll up to one row per customer."
+    ]
+
+
+def _fit_notes(clustering: Clustering, options: Options) -> list[str]:
+    notes, sizes = list(clustering.choice.notes), np.bincount(clustering.segments)
+    if not clustering.converged:
+        notes.append("k-means stopped before it converged, so borders may be slightly off.")
+    if len(sizes) < clustering.choice.k:
+        notes.append(f"The rows fill only {len(sizes)} of the {clustering.choice.k} segments.")
+    if options.method not in ("kmeans", "ward") and sizes[0] >= 0.9 * sizes.sum():
+        notes.append(
+            "Nearly all rows are in one segment, because this method split off outliers first. "
+            "For even segments, try --method ward."
+        )
+    return notes

@@ -1,0 +1,139 @@
+"""How each segment compares with the whole table, column by column, in original units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coterie.table.columns import BLANK, Category, Column, Quantity
+from coterie.table.display import Display, display_for
+
+_MOST_LEVELS = 30
+_QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
+_NO_AND_YES = [("no", "yes"), ("0", "1"), ("n", "y")]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """The mean of a quantity, or the share of rows at one level of a category."""
+
+    column: str
+    level: str | None
+    display: Display
+    means: np.ndarray  # for each segment
+    overall: float
+    effects: np.ndarray  # each segment's distance from the overall, in standard deviations
+    indexed: bool  # whether a ratio to the overall means anything
+    scores: np.ndarray  # the sampled rows' values, standardised, to tell when two say the same
+
+    @property
+    def label(self) -> str:
+        return self.column if self.level is None else f"{self.column}: {self.level}"
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    name: str
+    described: bool  # it played no part in forming the segments
+    separation: float  # the share of its variation that lies between segments
+    measures: tuple[Measure, ...]  # a quantity's one, or a category's levels, commonest first
+    quantiles: np.ndarray | None = None  # segments × (5%, 25%, 50%, 75%, 95%)
+    gaps: int = 0
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The rows' segments and weights, and the rows that stand in where all would be slow."""
+
+    segments: np.ndarray
+    k: int
+    weights: np.ndarray | None
+    sample: np.ndarray
+
+    @property
+    def sample_weights(self) -> np.ndarray:
+        return np.ones(len(self.sample)) if self.weights is None else self.weights[self.sample]
+
+    def totals(self, values: np.ndarray | None = None) -> np.ndarray:
+        """Each segment's weighted sum of `values`, or its weight."""
+        if values is None or self.weights is None:
+            return np.bincount(self.segments, self.weights if values is None else values, self.k)
+        return np.bincount(self.segments, values * self.weights, self.k)
+
+
+def profile_column(column: Column, described: bool, grouping: Grouping) -> ColumnProfile:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if isinstance(column, Category):
+            return _profile_category(column, described, grouping)
+        return _profile_quantity(column, described, grouping)
+
+
+def _profile_quantity(quantity: Quantity, described: bool, grouping: Grouping) -> ColumnProfile:
+    known = ~np.isnan(quantity.values)
+    gaps = len(known) - int(np.count_nonzero(known))
+    sums = grouping.totals(np.where(known, quantity.values, 0) if gaps else quantity.values)
+    sizes = grouping.totals(known if gaps else None)
+    means, overall = sums / sizes, float(sums.sum() / sizes.sum())
+
+    # Effects are measured on ranks, which a few huge values cannot sway.
+    present = known[grouping.sample]
+    rows, weights = grouping.sample[present], grouping.sample_weights[present]
+    values, segments = quantity.values[rows], grouping.segments[rows]
+    _, positions, copies = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(copies) - copies / 2)[positions]
+    ranks -= ranks @ weights / weights.sum()
+    ranks = np.nan_to_num(ranks / np.sqrt(ranks**2 @ weights / weights.sum()))
+    masses = np.bincount(segments, weights, grouping.k)
+    effects = np.nan_to_num(np.bincount(segments, ranks * weights, grouping.k) / masses)
+    scores = np.zeros(len(grouping.sample))
+    scores[present] = ranks
+
+    display = display_for(quantity, values)
+    indexed = display.kind not in ("date", "year") and overall > 0 and not (means < 0).any()
+    agreeing = np.where(effects * (means - overall) > 0, effects, 0)
+    measure = Measure(quantity.name, None, display, means, overall, agreeing, indexed, scores)
+    separation = float(np.nan_to_num(masses @ effects**2 / masses.sum()))
+    quantiles = _quantiles(values, segments, weights, grouping.k)
+    return ColumnProfile(quantity.name, described, separation, (measure,), quantiles, gaps)
+
+
+def _quantiles(values: np.ndarray, segments: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
+    quantiles = np.full((k, len(_QUANTILES)), np.nan)
+    order = np.argsort(values)
+    for segment in np.unique(segments):
+        rows = order[segments[order] == segment]
+        totals = np.cumsum(weights[rows])
+        quantiles[segment] = values[
+            rows[np.searchsorted(totals, totals[-1] * np.array(_QUANTILES))]
+        ]
+    return quantiles
+
+
+def _profile_category(category: Category, described: bool, grouping: Grouping) -> ColumnProfile:
+    width = len(category.keys)
+    cells = grouping.segments.astype(np.intp) * width + category.codes
+    counts = np.bincount(cells, grouping.weights, grouping.k * width).reshape(grouping.k, width)
+    shares = np.nan_to_num(counts / counts.sum(axis=1, keepdims=True))
+    overall, masses = counts.sum(axis=0) / counts.sum(), counts.sum(axis=1) / counts.sum()
+    spreads = np.sqrt(overall * (1 - overall))
+    effects = np.nan_to_num((shares - overall) / spreads)
+    separation = np.nan_to_num(masses @ ((shares - overall) ** 2).sum(axis=1) / (spreads**2).sum())
+
+    order, labels = np.argsort(-overall, kind="stable")[:_MOST_LEVELS], category.labels
+    if category.keys in _NO_AND_YES:
+        order, labels = np.array([1, 0]), ("no", "yes")
+    sampled = category.codes[grouping.sample]
+    measures = tuple(
+        Measure(
+            category.name,
+            labels[level],
+            Display("share"),
+            shares[:, level],
+            float(overall[level]),
+            effects[:, level],
+            overall[level] > 0,
+            np.nan_to_num(((sampled == level) - overall[level]) / spreads[level]),
+        )
+        for level in order
+    )
+    gaps = int(np.count_nonzero(category.codes == 0)) if category.keys[0] == BLANK else 0
+    return ColumnProfile(category.name, described, float(separation), measures, gaps=gaps)

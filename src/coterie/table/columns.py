@@ -1,0 +1,78 @@
+"""A column's cells as values: a quantity (number or date) or a category."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from coterie.table.cells import is_missing, tidied
+from coterie.table.dates import DateFormat
+from coterie.table.numbers import NumberFormat
+
+BLANK = ""  # the key of the level that empty cells form
+_BLANK_TEXTS = ["n/a", "#n/a", "nan", "null", "<na>"]  # not "NA" or "None", which can be answers
+_SYNONYMS = {"true": "yes", "false": "no"}
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    format: NumberFormat | DateFormat
+    values: np.ndarray  # float64, NaN for a gap; dates are days since 1970
+    unread: int = 0  # cells that held something other than a value or a blank
+    example: str = ""  # the first of them
+
+    @property
+    def is_date(self) -> bool:
+        return isinstance(self.format, DateFormat)
+
+
+@dataclass(frozen=True)
+class Category:
+    name: str
+    codes: np.ndarray  # each row's position in `keys`
+    keys: tuple[str, ...]  # sorted; the same however the value was capitalised or padded
+    labels: tuple[str, ...]  # the commonest spelling of each
+    respelt: int = 0  # cells whose spelling differs from their label
+
+
+Column = Quantity | Category
+
+
+def read_quantity(cells: pl.Series, style: NumberFormat | DateFormat) -> Quantity:
+    values = style.parse(cells)
+    gaps = np.isnan(values)
+    if np.count_nonzero(gaps) == cells.null_count():
+        return Quantity(cells.name, style, values)
+    texts = tidied(cells.filter(gaps).drop_nulls().cast(pl.String))
+    unread = texts.filter(~is_missing(texts))
+    return Quantity(cells.name, style, values, len(unread), unread[0] if len(unread) else "")
+
+
+def read_category(cells: pl.Series) -> Category:
+    texts = cells.cast(pl.String).fill_null("").alias("text")
+    spellings = texts.value_counts().sort(["count", "text"], descending=[True, False])
+    labels = tidied(spellings["text"])
+    keys = level_keys(labels).to_list()
+    label_of: dict[str, str] = {}
+    respelt = 0
+    for key, label, count in zip(keys, labels, spellings["count"], strict=True):
+        if label_of.setdefault(key, label) != label and key != BLANK:
+            respelt += count
+    order = {key: code for code, key in enumerate(sorted(label_of))}
+    positions = texts.cast(pl.Enum(spellings["text"])).to_physical().to_numpy()
+    codes = np.array([order[key] for key in keys], np.min_scalar_type(len(order)))[positions]
+    shown = [key if _is_number(key) else label_of[key] for key in order]
+    shown = ["(blank)" if key == BLANK else label for key, label in zip(order, shown, strict=True)]
+    return Category(cells.name, codes, tuple(order), tuple(shown), respelt)
+
+
+def level_keys(labels: pl.Series) -> pl.Series:
+    """One key for the ways that a value gets typed and saved: Yes, YES and TRUE; 1 and 1.0."""
+    keys = labels.str.to_lowercase().str.replace_many(list("\u2018\u2019“”–—"), list("''\"\"--"))
+    keys = keys.str.replace(r"^(-?\d+)[.,]0+$|^(.*\p{L}\p{L})\.$", "${1}${2}")
+    return keys.replace({**dict.fromkeys(_BLANK_TEXTS, BLANK), **_SYNONYMS})
+
+
+def _is_number(key: str) -> bool:
+    return key.removeprefix("-").isdecimal()

@@ -1,0 +1,28 @@
+"""The largest tables that are read. Past these, a file is refused at once."""
+
+MOST_COLUMNS = 2_000
+MOST_CELL_CHARACTERS = 1_000_000
+MOST_BYTES = 4_000_000_000  # after decompression
+
+
+def check_bytes(count: int, name: str) -> None:
+    if count > MOST_BYTES:
+        raise ValueError(
+            f"{name} holds over {MOST_BYTES / 1e9:g} GB once unpacked, which is the limit. "
+            "Export fewer rows or columns."
+        )
+
+
+def check_columns(count: int, name: str) -> None:
+    if count > MOST_COLUMNS:
+        raise ValueError(
+            f"{name} has {count:,} columns and the limit is {MOST_COLUMNS:,}. "
+            "Export fewer, with one row for each thing to segment."
+        )
+
+
+def cell_too_long(name: str) -> ValueError:
+    return ValueError(
+        f"{name} has a cell of over {MOST_CELL_CHARACTERS:,} characters, which is the limit. "
+        "Export it without that column, or look for a quote that is never closed."
+    )

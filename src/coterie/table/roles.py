@@ -1,0 +1,163 @@
+"""Guessing what a column is for, from its name and its values."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from coterie.table.cells import known_sample, spread
+from coterie.table.columns import BLANK, Category, Column, Quantity, read_category
+from coterie.table.formats import name_words
+from coterie.table.wording import quoted
+
+RoleName = Literal["id", "number", "category", "date", "describe", "ignored"]
+
+RARE_SHARE = 0.01  # levels rarer than this are pooled
+MOST_LEVELS = 1_000
+REPEATED_ID = "an id that repeats"
+
+_ID_ENDINGS = {"id", "uuid", "guid", "key", "identifier"}
+_SERIAL_ENDINGS = {"no", "nr", "num", "number", "#", "code", "ref", "index", "row", "sku"}
+_ENTITIES = {"customer", "client", "account", "user", "member", "invoice", "respondent"}
+_ADDRESSES = {"zip", "zipcode", "postcode", "postal", "plz", "pincode", "fips", "telephone"}
+_CODE_ENDINGS = _ID_ENDINGS | {
+    *("code", "type", "category", "channel", "region", "zone", "group", "status", "gender", "sex"),
+    *("state", "country", "city", "district", "branch", "store", "department", "occupation"),
+    *("race", "ethnicity", "marriage", "brand", "method"),
+}
+_OUTCOMES = {
+    *("y", "target", "label", "class", "outcome", "response", "responded", "churn", "churned"),
+    *("exited", "attrition", "converted", "segment", "cluster"),
+}
+_PROSE_WORDS = {"comment", "comments", "note", "notes", "remarks", "description", "feedback"}
+
+
+@dataclass(frozen=True)
+class Role:
+    name: RoleName
+    reason: str = ""  # why, where that is not plain
+
+
+def guess_role(cells: pl.Series, quantity: Quantity | None) -> tuple[Role, Column | None]:
+    """A role, and the column's values if that role needs them."""
+    words = name_words(cells.name) or [""]
+    if quantity is None:
+        role, column = _text_role(cells, words)
+    else:
+        role, column = _quantity_role(cells, words, quantity)
+    outcome = {"".join(words), "".join(w for w in words if w not in ("is", "has", "flag"))}
+    if isinstance(column, Category) and outcome & _OUTCOMES:
+        return Role("describe", "looks like an outcome"), column
+    return role, column
+
+
+def _quantity_role(
+    cells: pl.Series, words: list[str], quantity: Quantity
+) -> tuple[Role, Column | None]:
+    values = quantity.values
+    known = values[~np.isnan(values)]
+    if not len(known) or known.min() == known.max():
+        # A column that is either 1 or blank is a flag.
+        if len(known) and len(known) < 0.9 * len(values) and known[0] == 1:
+            return Role("category"), read_category(cells)
+        return Role("ignored", "one value throughout" if len(known) else "empty"), None
+    if quantity.is_date:
+        return _unless_sparse(Role("date"), quantity, len(known))
+    if ((known == known.min()) | (known == known.max())).all() and len(known) > 4:
+        return Role("category"), read_category(cells)
+    if (known != np.rint(known)).any():
+        return _unless_sparse(Role("number"), quantity, len(known))
+
+    if _counts_rows(known):
+        return Role("id", "counts the rows"), None
+    padded = cells.dtype == pl.String and spread(cells).str.contains(r"^\s*0\d+\s*$").any()
+    address = not _ADDRESSES.isdisjoint(words) or words in (["phone"], ["phone", "number"])
+    serial = words[-1] in _SERIAL_ENDINGS or "".join(words) in _ENTITIES or words[0] == "unnamed"
+    if padded or address or serial or _named_id(words) or words[-1] in _CODE_ENDINGS:
+        distinct = pl.Series(known).n_unique()
+        if distinct >= 0.95 * len(known) and (padded or serial or _named_id(words)) and not address:
+            return Role("id"), None
+        if words[-1] in ("num", "number", "no", "nr", "index") and _ENTITIES.isdisjoint(words):
+            if not (padded or address):
+                return Role("number"), quantity  # "children_num" counts something
+        elif distinct > 30 and words[-1] in _CODE_ENDINGS - _ID_ENDINGS - {"code"} and not padded:
+            return Role("number"), quantity  # "spend_in_store" is no code
+        if _is_count(words) and not (padded or address):
+            return Role("number"), quantity
+        role, column = _category_role(cells, words, "a code, not a quantity")
+        return (
+            (Role("ignored", "a postcode or phone number"), None)
+            if (address and column is None)
+            else (role, column)
+        )
+    return _unless_sparse(Role("number"), quantity, len(known))
+
+
+def _is_count(words: list[str]) -> bool:
+    return not {"num", "n", "count", "per", "by", "in", "total"}.isdisjoint(words[:-1])
+
+
+def _counts_rows(known: np.ndarray) -> bool:
+    """Whether whole numbers go up one at a time, or are such a run shuffled."""
+    if len(known) < 6:
+        return False
+    if np.mean(np.diff(known) == 1) >= 0.95:
+        return True
+    return (
+        np.ptp(known) == len(known) - 1 and len(known) >= 20 and len(np.unique(known)) == len(known)
+    )
+
+
+def _named_id(words: list[str]) -> bool:
+    glued = words[-1].endswith("id") and words[-1][:-2] in {*_ENTITIES, "cust", "order", "store"}
+    return words[-1] in _ID_ENDINGS or words[0] == "id" or glued
+
+
+def _unless_sparse(role: Role, quantity: Quantity, known: int) -> tuple[Role, Column]:
+    if known < 0.2 * len(quantity.values):
+        return Role("describe", "mostly blank"), quantity
+    return role, quantity
+
+
+def _text_role(cells: pl.Series, words: list[str]) -> tuple[Role, Column | None]:
+    texts = cells.cast(pl.String)
+    sample = known_sample(texts)
+    word_counts = sample.str.count_matches(" ").to_numpy() + 1
+    wordy = word_counts.mean() if len(sample) else 0
+    if wordy >= 3 and not _PROSE_WORDS.isdisjoint(words):
+        return Role("ignored", "free text"), None
+    distinct = texts.n_unique() if sample.n_unique() > len(sample) / 3 else 0
+    if distinct >= 0.9 * texts.count() and distinct > 2:
+        if wordy > 6:
+            return Role("ignored", "free text"), None
+        if texts.count() > len(texts) / 2:
+            return Role("id"), None
+    role, column = _category_role(texts, words, "")
+    if role.name == "ignored" and len(sample):
+        failed = sample.filter(~sample.str.contains(r"^\W*[\d.,]+\W*$"))
+        if 0 < len(failed) < len(sample) / 2:
+            reason = f"numbers mixed with text such as {quoted(failed[0])}; see --number"
+            return Role("ignored", reason), None
+    return role, column
+
+
+def _category_role(cells: pl.Series, words: list[str], reason: str) -> tuple[Role, Column | None]:
+    """A category, unless its values are too many for any to be common."""
+    too_many = Role("ignored", "too many different values")
+    if _named_id(words) or (words[0] in _ENTITIES and words[-1] in _SERIAL_ENDINGS | _ENTITIES):
+        too_many = Role("id", REPEATED_ID)
+    if spread(cells).n_unique() > MOST_LEVELS:
+        return too_many, None
+    category = read_category(cells)
+    counts = np.bincount(category.codes)
+    if len(counts) == 1:
+        return Role(
+            "ignored", "empty" if category.keys == (BLANK,) else "one value throughout"
+        ), None
+    filled = counts[np.array(category.keys) != BLANK]
+    common = filled[filled >= max(2, RARE_SHARE * len(cells))]
+    most = 30 if too_many.name == "id" else MOST_LEVELS
+    if len(filled) > most or (len(filled) > 5 and common.sum() < filled.sum() / 2):
+        return too_many, None
+    return Role("category", reason), category

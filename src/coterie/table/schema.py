@@ -1,0 +1,147 @@
+"""Giving every column of a table its role and its values: the user's word first, then guesses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from coterie.compute.threads import Team
+from coterie.table.columns import Category, Column, Quantity, read_category, read_quantity
+from coterie.table.formats import Format, Spelling, detect_format, settle_formats
+from coterie.table.read import Table
+from coterie.table.roles import Role, RoleName, guess_role
+from coterie.table.wording import counted, quoted
+
+CLUSTERED = ("number", "category", "date")
+ADDED_COLUMNS = ("segment", "segment_name", "distance", "outlier")
+
+
+@dataclass(frozen=True)
+class TypedTable:
+    roles: dict[str, Role]
+    columns: dict[str, Column]  # those that are clustered on, described or asked for by name
+    notes: tuple[str, ...]
+
+    @property
+    def clustered(self) -> list[Column]:
+        return [c for name, c in self.columns.items() if self.roles[name].name in CLUSTERED]
+
+
+def type_table(
+    table: Table,
+    wishes: Mapping[str, str] | None = None,
+    kinds: Mapping[str, str] | None = None,
+    spelling: Spelling | None = None,
+    n_jobs: int | None = None,
+) -> TypedTable:
+    """Type the columns.
+
+    `wishes` gives a column's purpose: "use", "describe", "ignored" or "id". If any is "use", the
+    columns that have no wish or kind are not clustered on. `kinds` says how to read a column:
+    "number", "date" or "category".
+    """
+    wishes, kinds = dict(wishes or {}), kinds or {}
+    cells = _plain_cells(table.cells)
+    if set(ADDED_COLUMNS) <= set(cells.columns):  # the output of an earlier run
+        wishes = dict.fromkeys(ADDED_COLUMNS, "ignored") | wishes
+    unwanted = {n for n, wish in wishes.items() if wish in ("ignored", "id") and n not in kinds}
+    names = [name for name in cells.columns if name not in unwanted]
+    only_named = "use" in wishes.values()
+
+    def detect(name: str) -> Format | None:
+        kind = kinds.get(name)
+        style = None if kind == "category" else detect_format(cells[name], kind)
+        if kind in ("number", "date") and style is None:
+            raise ValueError(f"Column {quoted(name)} holds no {kind}s.")
+        return style
+
+    def settle(name: str) -> tuple[Role, Column | None]:
+        quantity = read_quantity(cells[name], formats[name]) if name in formats else None
+        wish, kind = wishes.get(name), kinds.get(name)
+        role, column = guess_role(cells[name], quantity)
+        if kind or (wish and role.name not in CLUSTERED):
+            column = _as_asked(cells[name], quantity, column, kind)
+            role = Role(_role_of(column))
+        if wish in ("describe", "ignored", "id"):
+            return Role(wish, "as asked"), column  # type: ignore[arg-type]
+        if only_named and not wish and role.name in (*CLUSTERED, "describe"):
+            return Role("ignored", "not named in --use"), column if kind else None
+        return role, column
+
+    with Team(n_jobs if cells.height > 20_000 else 1) as team:
+        found = {n: f for n, f in zip(names, team.map(detect, names), strict=True) if f}
+        formats, notes, undecided = settle_formats(
+            cells, found, table.separator, spelling or Spelling()
+        )
+        settled = dict(zip(names, team.map(settle, names), strict=True))
+
+    roles = {name: Role("ignored", "holds lists or bytes") for name in table.cells.columns}
+    roles |= {name: Role(wishes[name], "as asked") for name in unwanted}  # type: ignore[arg-type]
+    roles |= {name: role for name, (role, _) in settled.items()}
+    columns = {name: column for name, (_, column) in settled.items() if column is not None}
+    for name in undecided.keys() & columns.keys():
+        raise ValueError(undecided[name])
+    notes += [note for column in columns.values() if (note := reading_note(column))]
+    return TypedTable(roles, columns, tuple(notes))
+
+
+def _plain_cells(cells: pl.DataFrame) -> pl.DataFrame:
+    """The columns that hold one value a cell, with a frame's own category types as text."""
+    return pl.DataFrame(
+        plain_column(column)
+        for column in cells
+        if not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Object)
+    )
+
+
+def plain_column(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Duration:
+        return column.dt.total_seconds() / 86_400
+    if column.dtype.is_float():
+        return column.fill_nan(None)
+    textual = column.dtype in (pl.Categorical, pl.Enum, pl.Time, pl.Null)
+    return column.cast(pl.String) if textual else column
+
+
+def _as_asked(
+    cells: pl.Series, quantity: Quantity | None, guessed: Column | None, kind: str | None
+) -> Column:
+    if kind is None and guessed is not None:
+        return guessed
+    return quantity or read_category(cells)
+
+
+def _role_of(column: Column) -> RoleName:
+    if isinstance(column, Category):
+        return "category"
+    return "date" if column.is_date else "number"
+
+
+def reading_note(column: Column) -> str | None:
+    """What reading the column changed, if anything."""
+    name = quoted(column.name)
+    if isinstance(column, Category):
+        if column.respelt:
+            return (
+                f"In {name}, {counted(column.respelt, 'cell')} differing only in capitals or "
+                "punctuation joined the usual spelling."
+            )
+    elif column.unread:
+        return (
+            f"In {name}, {counted(column.unread, 'cell')} such as {quoted(column.example)} could "
+            f"not be read as a {_role_of(column)}, and counted as blank."
+        )
+    return None
+
+
+def row_weights(column: Column) -> np.ndarray:
+    """A column's values as weights; every row needs one."""
+    assert isinstance(column, Quantity)
+    invalid = ~(column.values >= 0)
+    if invalid.any() or not column.values.any():
+        raise ValueError(
+            f"The weights in {quoted(column.name)} must be numbers from 0 up, and not all 0: "
+            f"see data row {int(invalid.argmax()) + 1:,}."
+        )
+    return column.values

@@ -1,0 +1,46 @@
+"""Small pieces of the sentences that notes and errors are made of."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(text: str, width: int = 40) -> str:
+    """One printable line of at most `width` characters."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * width]).split())
+    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def quoted(text: str) -> str:
+    return f'"{shortened(text)}"'
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    """ "a, b and c", or "a, b and 7 more"."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def find_name(wanted: str, names: Sequence[str], kind: str = "column") -> str:
+    """The name that the user meant, whatever its case and spacing, or an error that suggests it."""
+    if wanted in names:
+        return wanted
+    keys = [name_key(name) for name in names]
+    if keys.count(name_key(wanted)) == 1:
+        return names[keys.index(name_key(wanted))]
+    close = get_close_matches(name_key(wanted), keys, n=1)
+    remedy = (
+        f"Did you mean {quoted(names[keys.index(close[0])])}?"
+        if close
+        else f"The {kind}s are {listed(map(quoted, names), 12)}."
+    )
+    raise ValueError(f"There is no {kind} {quoted(wanted)}. {remedy}")
+
+
+def name_key(name: str) -> str:
+    return "".join(name.casefold().replace("_", " ").split())

@@ -1,0 +1,119 @@
+"""Writing a table back out with its added columns, so that a spreadsheet shows text as text."""
+
+from collections.abc import Callable
+from datetime import time
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from coterie.table.layout import distinct_names
+from coterie.table.read import Table
+from coterie.table.schema import plain_column
+from coterie.table.wording import counted, quoted
+
+_FORMULA_START = r"^\s*[=+\-@]"
+_SIGNED_NUMBER = r"^\s*[+-]\s?\p{Sc}?[\d.,'\s]*\d\.?(?:[eE][+-]?\d+)?(?:\s?[%\p{Sc}]|\s\p{L}+)?\s*$|^\s*[+-]+\s*$"
+
+
+def with_added(table: Table, added: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """The table's own columns and then the added ones. An input column yields its name."""
+    taken = [*table.cells.columns, *added.columns]
+    renamed = {
+        name: distinct_names([*taken, f"{name}_input"])[-1]
+        for name in table.cells.columns
+        if name in added.columns
+    }
+    notes = [
+        f"The table's own {quoted(old)} column is kept as {quoted(new)}."
+        for old, new in renamed.items()
+    ]
+    return table.cells.rename(renamed).hstack(added), notes
+
+
+def as_writable(cells: pl.DataFrame, table: Table) -> tuple[pl.DataFrame, list[str]]:
+    """The cells as the kind of file that `table` came from can hold them, and what had to change."""
+    if table.kind != "csv":
+        return cells, []
+    columns, changed = zip(*(_defused(_flat(column)) for column in cells), strict=True)
+    header, changed_names = _defused(pl.Series(cells.columns))
+    frame = pl.DataFrame(dict(zip(distinct_names(header.to_list()), columns, strict=True)))
+    count = sum(changed) + changed_names
+    note = (
+        f"In the labelled table, an apostrophe was put before {counted(count, 'cell')} that a "
+        "spreadsheet would have run as a formula."
+    )
+    return frame, [note] if count else []
+
+
+def write_table(cells: pl.DataFrame, table: Table, path: Path) -> None:
+    if table.kind == "parquet":
+        cells.write_parquet(path)
+    elif table.kind == "xlsx":
+        _write_workbook(cells, path)
+    else:
+        cells.write_csv(path, include_bom=table.needs_bom)
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+        texts = [None if cell is None else str(cell) for cell in column.to_list()]
+        return pl.Series(column.name, texts, pl.String)
+    return plain_column(column)
+
+
+def _defused(column: pl.Series) -> tuple[pl.Series, int]:
+    if column.dtype != pl.String:
+        return column, 0
+    suspects = column.str.contains(_FORMULA_START).arg_true()
+    rows = suspects.filter(~column.gather(suspects).str.contains(_SIGNED_NUMBER))
+    if not len(rows):
+        return column, 0
+    return column.clone().scatter(rows, "'" + column.gather(rows)), len(rows)
+
+
+def _write_workbook(cells: pl.DataFrame, path: Path) -> None:
+    import xlsxwriter
+
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": str(path.parent)}
+    try:
+        with xlsxwriter.Workbook(path, options) as book:
+            sheet, bold = book.add_worksheet("segments"), book.add_format({"bold": True})
+            sheet.freeze_panes(1, 0)
+            for position, name in enumerate(cells.columns):
+                sheet.set_column(position, position, min(40, max(12, len(name) + 2)))
+                sheet.write_string(0, position, name, bold)
+            writers = [_cell_writer(book, sheet, column) for column in cells]
+            for row, values in enumerate(cells.iter_rows(), 1):
+                for position, value in enumerate(values):
+                    if value is not None:
+                        writers[position](row, position, value)
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise OSError(*error.args[0].args) from None
+
+
+def _cell_writer(book: Any, sheet: Any, column: pl.Series) -> Callable[[int, int, Any], None]:
+    if column.dtype == pl.Boolean:
+        return sheet.write_boolean
+    if column.dtype.is_numeric():
+        return sheet.write_number
+    if column.dtype.is_temporal():
+        timed = column.dtype == pl.Datetime and (column.dt.time() != time()).any()
+        pattern = "yyyy-mm-dd hh:mm:ss" if timed else "yyyy-mm-dd"
+        style = book.add_format(
+            {"num_format": "[h]:mm" if column.dtype == pl.Duration else pattern}
+        )
+        return lambda row, position, value: sheet.write_datetime(row, position, value, style)
+    # A column of numbers with a few words in it arrives all as text.
+    numeric = column.cast(pl.String).str.contains(r"^-?(0|[1-9]\d{0,14})(\.\d*[1-9])?$")
+    numbers = set(column.filter(numeric)) if not numeric.all() else set()
+    if column.cast(pl.String).str.contains(r"^0\d").any():
+        numbers = set()
+
+    def write(row: int, position: int, value: Any) -> None:
+        if value in numbers:
+            sheet.write_number(row, position, float(value))
+        else:
+            sheet.write_string(row, position, str(value))
+
+    return write
