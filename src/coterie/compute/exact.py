@@ -1,19 +1,27 @@
 """Float64 arithmetic that loses nothing to offsets: direct differences and compensated sums."""
 
+from typing import Any
+
 import numpy as np
 
-from coterie.compute.intrinsics import fused_multiply_add
-from coterie.compute.jit import inline, kernel, reduction
-from coterie.compute.simd import Pointer, pointer
+from coterie.compute import simd
+from coterie.compute.jit import inline, kernel
+from coterie.compute.simd import LANES, SHORT, Pointer, pointer
 from coterie.compute.threads import Team, row_spans
 
 
-@reduction
+@inline
 def squared_distance(row: Pointer, centre: Pointer, columns: int, scale: float) -> float:
-    squared = 0.0
-    for column in range(columns):
-        difference = (row[column] - centre[column]) * scale
-        squared += difference * difference
+    squared, whole = 0.0, columns & -LANES
+    if whole:
+        sums = simd.splat(0.0)
+        for at in range(0, whole, LANES):
+            apart = (simd.convert(simd.load(row, at), np.float64) - simd.load(centre, at)) * scale
+            sums = simd.multiply_add(apart, apart, sums)
+        squared = simd.total(sums)
+    for at in range(whole, columns, SHORT):
+        rest = (simd.load_short(row, at, columns) - simd.load_short(centre, at, columns)) * scale
+        squared += simd.total(rest * rest)
     return squared
 
 
@@ -53,19 +61,11 @@ def _to_own_centres(
 
 
 @inline
-def add_exactly(high: Pointer, low: Pointer, at: int, value: float, remainder: float) -> None:
-    """Add value + remainder to a sum that is held as high + low, about 32 digits (Knuth)."""
-    before = high[at]
-    after = before + value
-    taken = after - before
-    high[at] = after
-    low[at] += (before - (after - taken)) + (value - taken) + remainder
-
-
-@inline
-def add_product(high: Pointer, low: Pointer, at: int, value: float, weight: float) -> None:
-    product = value * weight
-    add_exactly(high, low, at, product, fused_multiply_add(value, weight, -product))
+def add_product(high: Any, low: Any, value: Any, weight: float) -> tuple[Any, Any]:
+    """Add value * weight to a sum that is held as high + low, about 32 digits (Knuth's two-sum)."""
+    after = simd.fused(value, weight, high)
+    minus_taken = high - after
+    return after, low + ((high - (after + minus_taken)) + simd.fused(value, weight, minus_taken))
 
 
 @inline
@@ -73,5 +73,5 @@ def quotient(high: float, low: float, divisor_high: float, divisor_low: float) -
     """The ratio of two such sums. The mean of equal values comes out as that very value."""
     reciprocal = 1 / (divisor_high + divisor_low)
     estimate = (high + low) * reciprocal
-    remainder = fused_multiply_add(-estimate, divisor_high, high) + (low - estimate * divisor_low)
+    remainder = simd.fused(-estimate, divisor_high, high) + (low - estimate * divisor_low)
     return estimate + remainder * reciprocal

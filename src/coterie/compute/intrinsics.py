@@ -58,6 +58,17 @@ def pair_products(_: Any, words: Any, others: Any) -> Any:
 
 
 @intrinsic
+def as_int16(_: Any, whole_numbers: Any) -> Any:
+    """Float lanes that hold small whole numbers."""
+    target = VectorType(types.int16, whole_numbers.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fptosi(args[0], context.get_value_type(target))
+
+    return target(whole_numbers), emit
+
+
+@intrinsic
 def transpose_rows(_: Any, source: Any, width: Any, rows: Any, tile: Any) -> Any:
     """Copy `LANES` listed rows of `width` 32-bit words so that each row fills one lane.
 
@@ -79,7 +90,11 @@ def transpose_rows(_: Any, source: Any, width: Any, rows: Any, tile: Any) -> Any
             starts = []
             for lane in range(first, first + REGISTER_LANES):
                 row = builder.sext(builder.load(builder.gep(rows, [INT32(lane)])), width.type)
-                starts.append(builder.bitcast(builder.gep(source, [builder.mul(row, width)]), quad))
+                start = builder.bitcast(builder.gep(source, [builder.mul(row, width)]), quad)
+                # An empty instruction hides the product, which LLVM would redo inside the loop.
+                starts.append(
+                    builder.asm(ir.FunctionType(quad, [quad]), "", "=r,0", [start], False)
+                )
             with cgutils.for_range(builder, quads) as loop:
                 loads = [builder.load(builder.gep(at, [loop.index]), align=4) for at in starts]
                 a, b, c, d = (_join(builder, loads[row::4]) for row in range(4))
@@ -158,16 +173,6 @@ def on_stack(_: Any, dtype: Any, count: Any) -> Any:
         return room
 
     return types.CPointer(dtype.instance_type)(dtype, count), emit
-
-
-@intrinsic
-def fused_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c in float64 with one rounding, which reveals the error of a product."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fma(*args)
-
-    return types.float64(types.float64, types.float64, types.float64), emit
 
 
 @intrinsic

@@ -13,10 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coterie.compute import simd
 from coterie.compute.checks import require_finite
-from coterie.compute.intrinsics import reinterpret
-from coterie.compute.jit import kernel, reduction
-from coterie.compute.simd import Pointer, pointer
+from coterie.compute.exact import squared_distance
+from coterie.compute.intrinsics import as_int16, on_stack, reinterpret
+from coterie.compute.jit import inline, kernel
+from coterie.compute.simd import LANES, SHORT, Pointer, Vector, pointer
 from coterie.compute.threads import Team, row_spans
 
 HEADER = 2
@@ -42,6 +44,7 @@ class Quantised:
     words: np.ndarray
     # The weighted sum of squared distances to the frame's origin, at the frame's scale.
     squares: float
+    error: float  # the largest `relative_error` of any row
 
 
 def empty_words(rows: int, columns: int) -> np.ndarray:
@@ -49,9 +52,10 @@ def empty_words(rows: int, columns: int) -> np.ndarray:
     return np.empty((rows + 1, HEADER + (columns + 1) // 2), np.int32)
 
 
-def relative_error(columns: int) -> float:
+@inline
+def relative_error(squared_steps: float) -> float:
     """How far a quantised row can lie from the true one, as a share of its length."""
-    return 0.505 * math.sqrt(columns) / STEPS
+    return math.sqrt(squared_steps) / STEPS + 2.0**-22
 
 
 def quantise(
@@ -72,7 +76,8 @@ def quantise(
         parts = team.map(lambda span: _quantise_rows(X, weights, *frame[:2], *span, words), pieces)
         squares = sum(part[0] for part in parts)
         longest = math.sqrt(max(part[1] for part in parts)) if squares >= 0 else math.inf
-        return Quantised(frame, words, squares), longest
+        error = max(part[2] for part in parts)
+        return Quantised(frame, words, squares, error), longest
 
     # A sample nearly always gives a workable scale, which saves a pass over X.
     quantised, longest = attempt(spread)
@@ -104,29 +109,49 @@ def _require_workable(X: np.ndarray) -> None:
         raise ValueError(f"X holds a value of size {size:.3g}; the limit is {LARGEST_VALUE:g}.")
 
 
-@reduction
+@inline
+def _centred(row: Pointer, origin: Pointer, at: int) -> Vector:
+    return simd.convert(simd.load(row, at), np.float64) - simd.load(origin, at)
+
+
+@inline
+def _centred_end(row: Pointer, origin: Pointer, at: int, columns: int) -> Vector:
+    return simd.load_short(row, at, columns) - simd.load_short(origin, at, columns)
+
+
+@inline
 def quantise_row(
     row: Pointer, columns: int, origin: Pointer, scale: float, words: Pointer
-) -> float:
-    """Write one row's words, and return its squared length."""
-    squared = 0.0
-    for column in range(columns):
-        value = (row[column] - origin[column]) * scale
-        squared += value * value
+) -> tuple[float, float]:
+    """Write one row's words. Return its squared length, and its squared error in steps at most."""
+    squared = squared_distance(row, origin, columns, scale)
     usable = NEGLIGIBLE**2 < squared < _LONGEST**2
-    step = np.float32(math.sqrt(squared) * (1 / STEPS) if usable else 0.0)
-    steps_per_unit = scale / step if usable else 0.0
+    step = np.sqrt(np.float32(squared)) * np.float32(1 / STEPS) if usable else np.float32(0)
+    steps_per_unit = scale * (np.float32(1) / step) if usable else 0.0
     integers = reinterpret(pointer(words, HEADER), np.int16)
-    integers[(columns - 1) | 1] = 0
-    squared_steps = np.int32(0)
-    for column in range(columns):
-        steps = np.int32(np.rint((row[column] - origin[column]) * steps_per_unit))
-        integers[column] = steps
-        squared_steps = np.int32(squared_steps + steps * steps)
+    whole = columns & -LANES
+    squared_steps, lost = 0.0, (columns - whole) / 4
+    if whole:
+        squares = losses = simd.splat(0.0)
+        for at in range(0, whole, LANES):
+            values = _centred(row, origin, at) * steps_per_unit
+            steps = simd.rounded(values)
+            simd.store(integers, at, as_int16(steps))
+            squares = simd.multiply_add(steps, steps, squares)
+            losses = simd.multiply_add(values - steps, values - steps, losses)
+        squared_steps, lost = simd.total(squares), lost + simd.total(losses)
+    spare = on_stack(np.int32, SHORT)
+    for at in range(whole, columns, SHORT):
+        rest = simd.rounded(_centred_end(row, origin, at, columns) * steps_per_unit)
+        simd.store(reinterpret(spare, np.int16), 0, as_int16(rest))
+        words[HEADER + at // 2] = spare[0]
+        if at + 2 < columns:
+            words[HEADER + at // 2 + 1] = spare[1]
+        squared_steps += simd.total(rest * rest)
     header = reinterpret(words, np.float32)
     header[0] = step
     header[1] = np.float64(step) * step * squared_steps
-    return squared
+    return squared, lost
 
 
 @kernel
@@ -138,14 +163,13 @@ def _quantise_rows(
     start: int,
     stop: int,
     words: np.ndarray,
-) -> tuple[float, float]:
+) -> tuple[float, float, float]:
     columns = X.shape[1]
-    squares = longest = 0.0
+    squares = longest = worst = 0.0
     for row in range(start, stop):
-        target = pointer(words, row * words.shape[1])
-        squared = quantise_row(
-            pointer(X, row * columns), columns, pointer(origin, 0), scale, target
-        )
+        values, target = pointer(X, row * columns), pointer(words, row * words.shape[1])
+        squared, lost = quantise_row(values, columns, pointer(origin, 0), scale, target)
         squares += squared * weights[row] if weights.size else squared
         longest = squared if squared > longest else longest
-    return squares, longest
+        worst = lost if lost > worst else worst
+    return squares, longest, relative_error(worst)

@@ -1,7 +1,10 @@
 """A SIMD vector for kernels, at the width of the host.
 
-Every vector has `LANES` lanes: two registers of 32-bit values or four of 64-bit ones, so one
-operation keeps several pipes busy. Vectors take + - * / and comparisons, with each other or with
+A vector has `LANES` lanes: two registers of 32-bit values or four of 64-bit ones, so one operation
+keeps several pipes busy. For short rows and the ends of long ones, `load_short` gives `SHORT`
+lanes of float64.
+
+Vectors take + - * / and comparisons, with each other or with
 a scalar. A comparison gives a mask, which takes & and |. Memory is addressed by flat position,
 in a C-contiguous array or through a `pointer`, and is never bounds-checked.
 """
@@ -21,6 +24,7 @@ FEATURES = frozenset(
 )
 REGISTER_LANES = 16 if "+avx512bw" in FEATURES else 8 if "+avx2" in FEATURES else 4
 LANES = 2 * REGISTER_LANES
+SHORT = 4
 
 # In annotations, these stand for values that exist only inside kernels.
 Vector = Any
@@ -30,16 +34,16 @@ INT32 = ir.IntType(32)
 
 
 class VectorType(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"vector_{dtype}")
+    def __init__(self, dtype: Any, lanes: int = LANES) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"vector_{lanes}_{dtype}")
 
 
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: VectorType) -> None:
         lane = manager.lookup(kind.dtype).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(lane, LANES))
+        super().__init__(manager, kind, ir.VectorType(lane, kind.lanes))
 
 
 MASK = VectorType(types.boolean)
@@ -75,7 +79,7 @@ def _as_vectors(context: Any, builder: Any, kinds: Any, values: Any, target: Any
         if not isinstance(kind, VectorType):
             scalar = context.cast(builder, value, kind, target.dtype)
             value = builder.insert_element(context.get_value_type(target)(None), scalar, INT32(0))
-            value = shuffle(builder, value, value, [0] * LANES)
+            value = shuffle(builder, value, value, [0] * target.lanes)
         vectors.append(value)
     return vectors
 
@@ -164,12 +168,30 @@ def load(_: Any, memory: Any, position: Any) -> Any:
 
 
 @intrinsic
+def load_short(_: Any, memory: Any, position: Any, end: Any) -> Any:
+    """`SHORT` values as float64. Those from `end` on are not read, and come out as zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = element_address(context, builder, memory, *args[:2])
+        kind = context.get_value_type(VectorType(memory.dtype, SHORT))
+        counts = VectorType(types.int32, SHORT)
+        left = _as_vectors(context, builder, [types.intp], [builder.sub(args[2], args[1])], counts)
+        mask = builder.icmp_signed("<", left[0].type(list(range(SHORT))), left[0])
+        name = f"llvm.masked.load.{_suffix(kind(None))}.p0"
+        address = builder.bitcast(address, kind.as_pointer())
+        values = call_llvm(builder, name, kind, address, INT32(1), mask, kind(None))
+        return builder.fpext(values, ir.VectorType(ir.DoubleType(), SHORT))
+
+    return VectorType(types.float64, SHORT)(memory, types.intp, types.intp), emit
+
+
+@intrinsic
 def store(_: Any, memory: Any, position: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = element_address(context, builder, memory, *args[:2])
         builder.store(args[2], builder.bitcast(address, args[2].type.as_pointer()), align=1)
 
-    return types.void(memory, types.intp, VectorType(memory.dtype)), emit
+    return types.void(memory, types.intp, VectorType(memory.dtype, vector.lanes)), emit
 
 
 @intrinsic
@@ -208,7 +230,7 @@ def lane_numbers(_: Any) -> Any:
 @intrinsic
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
     """Integer or float lanes as `np.float32` or `np.float64`."""
-    target = VectorType(dtype.instance_type)
+    target = VectorType(dtype.instance_type, vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = context.get_value_type(target)
@@ -231,9 +253,32 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c with one rounding on every processor, for vectors or float64 scalars."""
+    if _common_vector(a, b, c) is None:
+        scalar = types.float64
+        return scalar(scalar, scalar, scalar), lambda _, builder, __, args: builder.fma(*args)
+
+    def emit(builder: Any, *args: Any) -> Any:
+        return call_llvm(builder, f"llvm.fma.{_suffix(args[0])}", args[0].type, *args)
+
+    return _lanewise(emit, a, b, c)
+
+
+@intrinsic
 def sqrt(_: Any, vector: Any) -> Any:
     def emit(builder: Any, a: Any) -> Any:
         return call_llvm(builder, f"llvm.sqrt.{_suffix(a)}", a.type, a)
+
+    return _lanewise(emit, vector)
+
+
+@intrinsic
+def rounded(_: Any, vector: Any) -> Any:
+    """To the nearest whole number."""
+
+    def emit(builder: Any, a: Any) -> Any:
+        return call_llvm(builder, f"llvm.rint.{_suffix(a)}", a.type, a)
 
     return _lanewise(emit, vector)
 

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -46,6 +48,8 @@ class Team:
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self.size = thread_count(n_jobs)
+        # A kernel that was lent a helper watches this count, and returns it when it changes.
+        self.recalls = np.zeros(1, np.int64)
         self._helpers: list[threading.Thread] = []
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
 
@@ -53,6 +57,7 @@ class Team:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.recall()
         for _helper in self._helpers:
             self._jobs.put(None)
         while self._helpers:
@@ -86,22 +91,27 @@ class Team:
             else:
                 outcomes.put(None)
 
-        self.enlist(assist, helpers)
+        self.recall()
+        for helper in range(helpers):
+            self.lend(assist, helper + 1)
         work()
         for _ in range(helpers):
             if error := outcomes.get():
                 raise error
         return results
 
-    def enlist(self, job: Callable[[], Any], helpers: int) -> None:
-        """Have that many helpers each run `job`, without waiting for them."""
-        for _ in range(helpers):
-            self._jobs.put(job)
+    def lend(self, job: Callable[[], Any], helpers: int) -> None:
+        """Hand `job` to one of at least that many helpers, without waiting for it."""
+        self._jobs.put(job)
         while len(self._helpers) < helpers:
             helper = threading.Thread(target=self._serve, name="coterie", daemon=True)
             helper.start()
             self._helpers.append(helper)
 
+    def recall(self) -> None:
+        self.recalls[0] += 1
+
     def _serve(self) -> None:
         while job := self._jobs.get():
             job()
+            del job  # it may hold large arrays

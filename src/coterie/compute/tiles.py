@@ -8,19 +8,25 @@ e|c| <= e(|x| + distance). The integer dot product is exact, and the float32 ste
 under 2^-20 (|x|^2 + distance^2). `distance_below` and `distance_above` allow for all three.
 """
 
-import math
+from typing import Any
 
 import numpy as np
 
 from coterie.compute import simd
-from coterie.compute.intrinsics import pair_products, reinterpret
+from coterie.compute.intrinsics import pair_products, prefetch, reinterpret
 from coterie.compute.jit import inline
-from coterie.compute.quantised import HEADER, NEGLIGIBLE
+from coterie.compute.quantised import HEADER, NEGLIGIBLE, STEPS
 from coterie.compute.simd import LANES, Pointer, Vector, pointer
 
 CENTRES_PER_PASS = 4  # their sums fill eight registers
+_LINE = 16  # words in a cache line
 ROUNDING = 2.0**-20
 FAR = np.float32(2.0**120)  # the score of no centre
+
+
+def cycles_per_pair(columns: int) -> float:
+    """Roughly what one row against one centre costs."""
+    return 0.7 + columns / 26
 
 
 def tile_words(width: int) -> int:
@@ -42,28 +48,53 @@ def _store_score(products: Vector, steps: Vector, centre: Pointer, scores: Point
 
 
 @inline
-def score_tile(tile: Pointer, centres: Pointer, count: int, width: int, scores: Pointer) -> Vector:
+def score_tile(
+    tile: Pointer,
+    centres: Pointer,
+    count: int,
+    width: int,
+    scores: Pointer,
+    words: Pointer,
+    upcoming: Pointer,
+) -> Vector:
     """Write a vector of scores for each of `count` centres, and return the lowest in each lane.
 
-    The centres are padded to a multiple of `CENTRES_PER_PASS`.
+    Meanwhile the `upcoming` rows of `words` are fetched, a few lines at a time, so that waiting
+    for memory overlaps the arithmetic.
     """
     steps = simd.load(reinterpret(tile, np.float32), 0) * -2
     lowest = simd.splat(FAR)
-    for first in range(0, count, CENTRES_PER_PASS):
+    fetched, per_pass = 0, LANES if count < 8 else LANES // 2 if count < 16 else LANES // 4
+    whole = count & -CENTRES_PER_PASS
+    for first in range(0, whole, CENTRES_PER_PASS):
         a = pointer(centres, first * width)
         b, c, d = pointer(a, width), pointer(a, 2 * width), pointer(a, 3 * width)
         with_a = with_b = with_c = with_d = simd.splat(np.int32(0))
-        for word in range(HEADER, width):
-            rows = simd.load(tile, word * LANES)
-            with_a = with_a + pair_products(rows, simd.splat(a[word]))
-            with_b = with_b + pair_products(rows, simd.splat(b[word]))
-            with_c = with_c + pair_products(rows, simd.splat(c[word]))
-            with_d = with_d + pair_products(rows, simd.splat(d[word]))
+        word = HEADER
+        while word < width:
+            stop = width
+            if width > _LINE and fetched < LANES:
+                for lane in range(fetched, fetched + per_pass):
+                    prefetch(pointer(words, upcoming[lane] * width + word))
+                stop = word + _LINE if word + _LINE < width else width
+            while word < stop:
+                rows = simd.load(tile, word * LANES)
+                with_a = with_a + pair_products(rows, simd.splat(a[word]))
+                with_b = with_b + pair_products(rows, simd.splat(b[word]))
+                with_c = with_c + pair_products(rows, simd.splat(c[word]))
+                with_d = with_d + pair_products(rows, simd.splat(d[word]))
+                word += 1
+        fetched += per_pass
         out = pointer(scores, first * LANES)
         lowest = simd.minimum(lowest, _store_score(with_a, steps, a, out))
         lowest = simd.minimum(lowest, _store_score(with_b, steps, b, pointer(out, LANES)))
         lowest = simd.minimum(lowest, _store_score(with_c, steps, c, pointer(out, 2 * LANES)))
         lowest = simd.minimum(lowest, _store_score(with_d, steps, d, pointer(out, 3 * LANES)))
+    for last in range(whole, count):
+        a, with_a = pointer(centres, last * width), simd.splat(np.int32(0))
+        for word in range(HEADER, width):
+            with_a = with_a + pair_products(simd.load(tile, word * LANES), simd.splat(a[word]))
+        lowest = simd.minimum(lowest, _store_score(with_a, steps, a, pointer(scores, last * LANES)))
     return lowest
 
 
@@ -100,36 +131,23 @@ def distance_above(score: Vector, squared_length: Vector, shift: Vector, error: 
 
 
 @inline
-def distance_range(score: float, squared_length: float, error: float) -> tuple[float, float]:
-    """`distance_below` and `distance_above` for a single score."""
-    shift = math.sqrt(squared_length) * 2.02 * error + 4 * NEGLIGIBLE
-    share = 1.01 * error + 2 * ROUNDING
-    low, high = score + squared_length * (1 - ROUNDING), score + squared_length * (1 + ROUNDING)
-    below = math.sqrt(low) * (1 - share) if low > 0 else 0.0
-    return below - shift, math.sqrt(abs(high)) * (1 + share) + shift
+def score_limit(distance: Vector, squared_length: Vector, shift: Vector, error: float) -> Vector:
+    """A centre whose score is above this limit is farther away than `distance`."""
+    reach = (distance + shift) * (1 + 2 * error + 4 * ROUNDING)
+    return reach * reach - squared_length * (1 - 1.25 * ROUNDING)
 
 
 @inline
-def rival_limit(score: float, squared_length: float, error: float) -> float:
-    """Any centre whose score is above this limit is farther than the one with `score`."""
-    below, above = distance_range(score, squared_length, error)
-    return (above + (above - below)) ** 2 * (1 + 4 * error) - squared_length * (1 - ROUNDING)
+def stored_length(words: Pointer) -> float:
+    return reinterpret(words, np.float32)[0] * STEPS
 
 
 @inline
-def surely_nearer(
-    score: float,
-    centre_length: float,
-    rival_score: float,
-    rival_length: float,
-    squared_length: float,
-    error: float,
-) -> bool:
-    """A finer test for two centres near the origin, as in many dimensions they often are.
+def doubt_between(centre_lengths: Any, row_length: Any, error: float) -> Any:
+    """How far the difference of two scores can be off, given the sum of their centres' lengths.
 
-    The row's own length then cancels, and a score errs by at most 4e|x||c| + 2e|c|^2.
+    A score errs by at most 4e|x||c| + 2e|c|^2. In many dimensions the centres often lie much nearer
+    to the origin than the rows do, and this is then the finer test.
     """
-    centres = math.sqrt(centre_length) + math.sqrt(rival_length)
-    row = math.sqrt(squared_length)
-    doubt = (1.02 * error + ROUNDING) * centres * (4 * row + 2 * centres)
-    return rival_score - score > doubt + 8 * NEGLIGIBLE * (row + centres + NEGLIGIBLE)
+    reach = row_length * 4 + centre_lengths * 2 + 8 * NEGLIGIBLE
+    return (centre_lengths * (1.02 * error + ROUNDING) + 4 * NEGLIGIBLE) * reach

@@ -12,10 +12,12 @@ from coterie.compute.threads import Team
 from coterie.kmeans.lloyd import Descent, Ending, lloyd
 from coterie.kmeans.predict import nearest_centres
 from coterie.kmeans.rows.memory import MemoryRows
+from coterie.kmeans.sampling import distinct_rows
+from coterie.kmeans.search import search
 from coterie.kmeans.starts import METHODS, given_start, random_start
 
 _RANDOM_STARTS = 10  # what n_init="auto" means for starts weaker than k-means++
-_MOST_CELLS_TO_SORT = 50_000
+_MOST_ROWS_TO_SORT = 1024
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,8 @@ def _starts(
     rows: MemoryRows, k: int, method: str, n_init: int | str, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     if n_init == "auto" and method == "k-means++":
-        n_init = 3
+        yield search(rows, k, rng)
+        return
     for _ in range(_RANDOM_STARTS if n_init == "auto" else int(n_init)):
         yield random_start(method, rows, k, rng)
 
@@ -107,6 +110,9 @@ def _rows_that_count(
     X: np.ndarray, weights: np.ndarray | None, merge: bool
 ) -> tuple[np.ndarray, np.ndarray | None, float]:
     """The rows of positive weight, their weights scaled to at most 1, and the scale."""
+    if merge and len(X) <= _MOST_ROWS_TO_SORT:
+        require_finite(X)
+        X, weights = distinct_rows(X, weights)
     if weights is None:
         return X, None, 1.0
     unit = 2.0 ** min(np.frexp(weights.max())[1].item(), 1023)

@@ -13,8 +13,7 @@ from coterie.compute.exact import squared_distance
 from coterie.compute.intrinsics import cache_aligned, on_stack, reinterpret, transpose_rows
 from coterie.compute.jit import inline, kernel
 from coterie.compute.simd import LANES, Pointer, pointer
-from coterie.compute.threads import Team, spans
-from coterie.kmeans.rows.assigner import cycles_per_pair
+from coterie.compute.threads import spans
 from coterie.kmeans.rows.memory import MemoryRows
 
 # A cell is one lane of a run of tiles.
@@ -23,12 +22,16 @@ _RUN = 16 * LANES
 _TRUSTED = 2.0**-14
 
 
-def plus_plus(rows: MemoryRows, k: int, rng: np.random.Generator, team: Team) -> np.ndarray:
-    """The positions of k rows. They repeat only where there are fewer distinct rows than k."""
+def plus_plus(rows: MemoryRows, k: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """k of the rows, and for each row the one that is about nearest.
+
+    They repeat only where there are fewer distinct rows than k.
+    """
     (count, columns), words, frame = rows.X.shape, rows.quantised.words, rows.quantised.frame
     slots = math.ceil((3 + int(math.log(k))) / tiles.CENTRES_PER_PASS) * tiles.CENTRES_PER_PASS
     runs = -(-count // _RUN)
     nearest = np.full(runs * _RUN, tiles.FAR)
+    labels = np.zeros(runs * _RUN, np.int32)
     weights = np.zeros(runs * _RUN, np.float32)
     weights[:count] = rows.weights / rows.weights.max() if rows.weights.size else 1
     errors = np.empty((runs, slots, LANES), np.float32)
@@ -40,24 +43,24 @@ def plus_plus(rows: MemoryRows, k: int, rng: np.random.Generator, team: Team) ->
     candidates = np.full(slots, min(int(first), count - 1))
     candidate_words = words[candidates]
     centres = rows.X[candidates].astype(np.float64)
-    cycles = count * (5 + slots * cycles_per_pair(columns))
-    tasks = max(math.ceil(cycles / 1e8), team.size if cycles > 2e5 else 1)
+    cycles = count * (5 + slots * tiles.cycles_per_pair(columns))
+    tasks = max(math.ceil(cycles / 1e8), rows.team.size if cycles > 2e5 else 1)
     pieces = spans(runs, -(-runs // tasks))
     scratch = np.empty((len(pieces), slots * LANES + tiles.tile_words(words.shape[1])), np.int32)
     shared = rows.X, words, weights, nearest, centres, candidate_words, errors, *frame[1:]
 
     def try_candidates(task: int) -> None:
-        _try_candidates(*shared, scratch[task], *pieces[task])
+        _try_candidates(*shared, labels, max(centre - 1, 0), scratch[task], *pieces[task])
 
-    chosen = np.empty(k, np.intp)
-    for centre in range(k):
+    chosen = np.empty(k + 1, np.intp)
+    for centre in range(k + 1):
         if len(pieces) == 1:
             try_candidates(0)
         else:
-            team.map(try_candidates, range(len(pieces)))
+            rows.team.map(try_candidates, range(len(pieces)))
             progress.report("Choosing starting centres", centre, k)
         chosen[centre] = _keep_best_and_draw(*shared, candidates, draws[(centre + 1) % k])
-    return chosen
+    return rows.X[chosen[:k]].astype(np.float64), labels[:count]
 
 
 @inline
@@ -78,6 +81,8 @@ def _try_candidates(
     errors: np.ndarray,
     scale: float,
     exact_scale: float,
+    labels: np.ndarray,
+    label: int,
     scratch: np.ndarray,
     first_run: int,
     stop_run: int,
@@ -96,7 +101,15 @@ def _try_candidates(
                 break
             simd.store(rows, 0, simd.minimum(simd.lane_numbers() + start, len(X) - 1))
             transpose_rows(pointer(words, 0), width, rows, tile)
-            tiles.score_tile(tile, pointer(centre_words, 0), slots, width, scores)
+            tiles.score_tile(
+                tile,
+                pointer(centre_words, 0),
+                slots,
+                width,
+                scores,
+                pointer(words, LANES * width),
+                rows,
+            )
             length, held = tiles.squared_lengths(tile), simd.load(nearest, start)
             noise = simd.multiply_add(length, _TRUSTED, 2.0**-60)
             for slot in range(slots):
@@ -112,6 +125,9 @@ def _try_candidates(
                     squared = simd.load(distances, 0)
                 squared = simd.minimum(simd.maximum(squared, 0), held)
                 if slot == 0:
+                    simd.store(
+                        labels, start, simd.where(squared < held, label, simd.load(labels, start))
+                    )
                     held = squared
                     simd.store(nearest, start, held)
                 error = squared * simd.load(weights, start) + simd.load(sums, slot * LANES)

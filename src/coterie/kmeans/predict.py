@@ -10,8 +10,6 @@ from coterie.compute.quantised import quantise
 from coterie.compute.threads import Team, spans
 from coterie.kmeans.rows.assigner import Assigner
 
-_GROUP_SIZE = 512  # more scores than this would spill from the first-level cache
-
 
 def nearest_centres(X: Any, centres: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
     """The position of each row's nearest centre; the lowest, where several are equally near."""
@@ -21,12 +19,12 @@ def nearest_centres(X: Any, centres: np.ndarray, n_jobs: int | None = None) -> n
         raise ValueError(f"X has {columns} columns, but the centres have {centres.shape[1]}.")
     labels = np.empty(rows, np.int32)
     alone = Team(1)
-    size = -(-k // -(-k // _GROUP_SIZE) // 4) * 4
 
     def label(span: tuple[int, int]) -> None:
         part = X[slice(*span)]
-        assigner = Assigner(part, quantise(part, EQUAL_WEIGHTS, centres, alone), centres, size)
-        assigner.assign(centres, None)
+        quantised = quantise(part, EQUAL_WEIGHTS, centres, alone)
+        assigner = Assigner(part, EQUAL_WEIGHTS, quantised, centres, alone, once=True)
+        assigner.assign(centres)
         labels[slice(*span)] = assigner.labels
 
     with Team(n_jobs) as team:

@@ -14,7 +14,7 @@ METHODS = ("k-means++", "random", "random-partition")
 def random_start(method: str, rows: MemoryRows, k: int, rng: np.random.Generator) -> np.ndarray:
     count, weights = len(rows.X), rows.weights if rows.weights.size else None
     if method == "k-means++":
-        return rows.X[plus_plus(rows, k, rng, rows.team)].astype(np.float64)
+        return plus_plus(rows, k, rng)[0]
     if method == "random":
         shares = None if weights is None else weights / weights.sum()
         drawn = rng.choice(count, min(k, count), replace=False, p=shares)

@@ -1,160 +1,135 @@
-"""The labels and bounds of rows in memory, kept up to date as the centres move."""
+"""One pass over rows in memory: follow the centres, relabel the rows, update the sums."""
 
 import math
+from functools import partial
 
 import numpy as np
 
+from coterie.compute import progress, sharing
 from coterie.compute.exact import squared_distance
-from coterie.compute.intrinsics import reinterpret
-from coterie.compute.jit import kernel
+from coterie.compute.intrinsics import on_stack
+from coterie.compute.jit import inline, kernel
 from coterie.compute.quantised import Quantised, quantise_row, relative_error
 from coterie.compute.simd import LANES, pointer
-from coterie.compute.threads import Team, spans
-from coterie.compute.tiles import CENTRES_PER_PASS, FAR, tile_words
-from coterie.kmeans.rows.assignment import BLOCK_ROWS, ROW_BITS, assign_blocks
+from coterie.compute.threads import Team
+from coterie.compute.tiles import tile_words
+from coterie.kmeans.rows.assignment import LIST_ROOM, assign_block
+from coterie.kmeans.rows.state import ERROR, FRESH, State, cycles_per_row, new_state
+from coterie.kmeans.rows.sums import follow_moves
 
-MOST_CENTRES = 1 << (31 - ROW_BITS)
-BOUNDS_BYTES = 512 << 20  # the cap on lower bounds, past the first of each row
-_CYCLES_PER_TASK = 2e8  # about 0.1 s: Ctrl-C waits for one task
-
-
-def cycles_per_pair(columns: int) -> float:
-    """Roughly what one row against one centre costs."""
-    return 0.7 + columns / 26
-
-
-def _round_up(count: float, multiple: int) -> int:
-    return math.ceil(count / multiple) * multiple
-
-
-def group_size(rows: int, columns: int, k: int) -> int:
-    """Small groups skip more centres; large ones mean fewer bounds to read and tiles to gather."""
-    groups = min(
-        k / max(GMIN, math.sqrt(GC * k / cycles_per_pair(columns))), BOUNDS_BYTES / 4 / rows
-    )
-    return _round_up(k / (round(groups) if groups >= GT else 1), CENTRES_PER_PASS)
-
-
-import os
-
-GMIN = float(os.environ.get("GMIN", 16))
-GC = float(os.environ.get("GC", 4))
-GT = float(os.environ.get("GT", 3))
-
-
-def _neighbours_together(centres: np.ndarray, size: int) -> np.ndarray:
-    """An order in which each run of `size` centres is compact: halve along the main axis."""
-    order = np.arange(len(centres), dtype=np.int32)
-    pending = [order]
-    while pending:
-        if len(part := pending.pop()) <= size:
-            continue
-        points = centres[part]
-        points -= points.mean(axis=0)
-        along = np.einsum("ij,ij->i", points, points) ** 2
-        for _ in range(3):  # einsum leaves BLAS's threads asleep
-            axis = np.einsum("i,ij->j", along / (np.abs(along).max() or 1), points)
-            along = np.einsum("ij,j->i", points, axis)
-        part[:] = part[along.argsort(kind="stable")]
-        half = _round_up(len(part), size) // size // 2 * size
-        pending += [part[:half], part[half:]]
-    return order
+_CYCLES_PER_CALL = 2e8  # about 0.1 s, which is how long Ctrl-C waits
+_CYCLES_PER_THREAD = 1e5
+_IDLE_POLLS = 1000  # a few tenths of a millisecond
+_UNFINISHED = -1
 
 
 class Assigner:
     """Assigns the same rows to one set of k centres after another, skipping what it can."""
 
-    def __init__(self, X: np.ndarray, quantised: Quantised, centres: np.ndarray, size: int) -> None:
-        (rows, columns), k = X.shape, len(centres)
-        if k > MOST_CENTRES:
-            raise ValueError(f"{k:,} clusters are past the limit of {MOST_CENTRES:,}.")
-        self._frame = frame = quantised.frame
-        groups, width = -(-k // size), quantised.words.shape[1]
-        self.cycles = rows * (20 + columns / 4 + k * cycles_per_pair(columns))
-        ideal_rows = min(BLOCK_ROWS if groups > 1 else 1024, rows * _CYCLES_PER_TASK / self.cycles)
-        blocks = math.ceil(rows / max(ideal_rows, 64))
-        block_rows = _round_up(rows / _round_up(blocks, 2 if rows > 256 else 1), LANES)
-        self.blocks = blocks = -(-rows // block_rows)
-        self.block_rows = block_rows
-
-        padded_labels = np.empty(blocks * block_rows, np.int32)
-        self.labels = padded_labels[:rows]
-        self.moves = np.empty((blocks, block_rows + LANES), np.int32)
-        self._bounds = np.empty((blocks, 1 + groups, block_rows), np.float32)
-        self._centres = centres.copy()
-        self._centre_words = np.zeros((_round_up(k, CENTRES_PER_PASS), width), np.int32)
-        self._slots = np.zeros((2, k), np.int32)
-        if groups > 1:
-            self._slots[0] = _neighbours_together((centres - frame.origin) * frame.scale, size)
-            self._slots[1, self._slots[0]] = np.arange(k) // size
-        else:
-            self._slots[0] = np.arange(k)
-        self._travel = np.zeros(k + groups, np.float32)
-        self._scratch_words = size * LANES + tile_words(width)
-        self._fresh = True
-        self._of_centres = self._centres, self._centre_words, self._slots, self._travel, size
-        self._arguments = (
-            *(X, quantised.words, padded_labels, self._bounds, self.moves),
-            *self._of_centres,
-            *(relative_error(columns), frame.scale, frame.exact_scale),
+    def __init__(
+        self,
+        X: np.ndarray,
+        weights: np.ndarray,
+        quantised: Quantised,
+        centres: np.ndarray,
+        team: Team,
+        once: bool = False,
+    ) -> None:
+        self.state = state = new_state(X, weights, quantised, centres, once)
+        self.labels = state.labels[: len(X)]
+        self._origin, self._team = quantised.frame.origin, team
+        blocks, _, block_rows = state.bounds.shape
+        cycles = block_rows * cycles_per_row(X.shape[1], len(centres))
+        self._blocks_per_call = math.ceil(_CYCLES_PER_CALL / cycles)
+        threads = max(1, min(team.size, blocks, int(blocks * cycles / _CYCLES_PER_THREAD)))
+        self._at_work = np.zeros(threads, np.int64)
+        self._scratch = np.empty(
+            (threads, state.group_size * LANES + tile_words(state.words.shape[1])), np.int32
         )
 
-    def assign(self, centres: np.ndarray, team: Team | None) -> int:
+    def assign(self, centres: np.ndarray) -> int:
         """Give each row its nearest centre, and return how many labels changed."""
-        _follow(centres, *self._of_centres, *self._frame, self._fresh)
-        tasks = math.ceil(self.cycles / _CYCLES_PER_TASK)
-        if team is None and tasks == 1:
-            moved = self._run((0, self.blocks))
-        else:
-            team = team or Team(1)
-            tasks = max(tasks, team.size * min(8, math.ceil(self.cycles / 1e7)))
-            moved = sum(team.map(self._run, spans(self.blocks, -(-self.blocks // tasks))))
-        self._fresh = False
+        self._call_helpers()
+        arguments = self._origin, self._scratch, self._at_work, self._team.recalls
+        moved = _work(self.state, centres, *arguments, 0, 0, self._blocks_per_call)
+        calls = 0
+        while moved == _UNFINISHED:
+            calls += 1
+            progress.report("Assigning rows", calls)
+            self._call_helpers()
+            moved = _work(self.state, centres[:0], *arguments, 0, 0, self._blocks_per_call)
         return moved
 
-    def force(self, rows: np.ndarray, label: int) -> None:
-        """Relabel some rows, whose bounds then say nothing."""
-        self.labels[rows] = label
-        block, row = np.divmod(rows, self.block_rows)
-        self._bounds[block, :, row] = 0
-        self._bounds[block, 0, row] = np.inf
-
-    def _run(self, blocks: tuple[int, int]) -> int:
-        scratch = np.empty(self._scratch_words, np.int32)
-        return assign_blocks(*self._arguments, scratch, self._fresh, *blocks)
+    def _call_helpers(self) -> None:
+        for worker in range(1, len(self._at_work)):
+            if not self._at_work[worker]:
+                self._at_work[worker] = 1
+                state, recalls = self.state, self._team.recalls
+                arguments = self._origin, self._scratch, self._at_work, recalls, int(recalls[0])
+                self._team.lend(partial(_work, state, state.centres, *arguments, worker, 0), worker)
 
 
 @kernel
-def _follow(
-    new_centres: np.ndarray,
+def _work(
+    state: State,
     centres: np.ndarray,
-    words: np.ndarray,
-    slots: np.ndarray,
-    travel: np.ndarray,
-    size: int,
     origin: np.ndarray,
-    scale: float,
-    exact_scale: float,
-    fresh: bool,
-) -> None:
+    scratch: np.ndarray,
+    at_work: np.ndarray,
+    recalls: np.ndarray,
+    recalls_before: int,
+    worker: int,
+    most_blocks: int,
+) -> int:
+    """Worker 0 is the caller. It opens a round if it brings centres, and closes it if it can."""
+    if worker == 0 and len(centres):
+        _follow(state, centres, origin)
+        sharing.open_round(state.board)
+    own_stripe = worker * len(state.board) // len(at_work)
+    stripe, done, idle = own_stripe, 0, 0
+    moves = on_stack(np.int32, LIST_ROOM)
+    while done < most_blocks if worker == 0 else sharing.read(recalls, 0) == recalls_before:
+        stripe, block = sharing.claim(state.board, stripe)
+        if block >= 0:
+            moved = assign_block(state, block, pointer(scratch, worker * scratch.shape[1]), moves)
+            sharing.await_turn(state.board, stripe, block)
+            if len(state.sums):
+                follow_moves(state, stripe, block, moves, moved)
+            sharing.finish(state.board, stripe, block, moved)
+            done, idle = done + 1, 0
+        elif worker == 0:
+            moved = sharing.close_round(state.board)
+            state.round[FRESH] = False
+            return moved
+        elif idle < _IDLE_POLLS:
+            sharing.give_way()
+            stripe, idle = own_stripe, idle + 1
+        else:
+            break
+    sharing.publish(at_work, worker, 0)
+    return _UNFINISHED
+
+
+@inline
+def _follow(state: State, centres: np.ndarray, origin: np.ndarray) -> None:
     """Take on new centres: quantise those that moved, and add to the distances travelled."""
-    k, columns = centres.shape
-    farthest = 0.0
-    for slot in range(len(words)):
-        target = pointer(words, slot * words.shape[1])
-        if slot >= k:
-            reinterpret(target, np.float32)[1] = FAR
-            continue
-        label = slots[0, slot]
-        new, old = pointer(new_centres, label * columns), pointer(centres, label * columns)
-        step = math.sqrt(squared_distance(new, old, columns, exact_scale)) * (scale / exact_scale)
-        if step > 0 or fresh:
+    (k, columns), travel, size = centres.shape, state.travel, state.group_size
+    farthest = worst = 0.0
+    for slot in range(k):
+        label = state.slots[0, slot]
+        new, old = pointer(centres, label * columns), pointer(state.centres, label * columns)
+        squared = squared_distance(new, old, columns, state.exact_scale)
+        step = math.sqrt(squared) * (state.scale / state.exact_scale)
+        if squared > 0 or state.round[FRESH]:
             for column in range(columns):
                 old[column] = new[column]
-            quantise_row(old, columns, pointer(origin, 0), scale, target)
+            words = pointer(state.centre_words, slot * state.centre_words.shape[1])
+            lost = quantise_row(old, columns, pointer(origin, 0), state.scale, words)[1]
             # Rounding up keeps each total above the sum of its steps.
             travel[label] = (travel[label] + step) * (1 + 2.0**-22)
-            farthest = step if step > farthest else farthest
+            farthest, worst = step if step > farthest else farthest, lost if lost > worst else worst
         if farthest > 0 and (slot % size == size - 1 or slot == k - 1):
             travel[k + slot // size] = (travel[k + slot // size] + farthest) * (1 + 2.0**-22)
             farthest = 0.0
+    error = relative_error(worst)
+    state.round[ERROR] = error if error > state.round[ERROR] else state.round[ERROR]

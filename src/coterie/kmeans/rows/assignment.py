@@ -12,7 +12,7 @@ read and never written.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,13 +25,12 @@ from coterie.compute.intrinsics import (
     reinterpret,
     transpose_rows,
 )
-from coterie.compute.jit import inline, kernel
-from coterie.compute.quantised import NEGLIGIBLE
+from coterie.compute.jit import inline
+from coterie.compute.quantised import NEGLIGIBLE, STEPS
 from coterie.compute.simd import LANES, Pointer, Vector, pointer
+from coterie.kmeans.rows.state import BLOCK_ROWS, ERROR, FRESH, ROW_BITS, State
 
-ROW_BITS = 12  # a move is recorded as the row within its block, and above that its old label
-BLOCK_ROWS = 1 << ROW_BITS
-_LIST_ROOM = BLOCK_ROWS + LANES
+LIST_ROOM = BLOCK_ROWS + 2 * LANES
 _INFINITY = np.float32(np.inf)
 # Covers the float32 rounding of a bound that has had a travelled distance added and taken off.
 _MARGIN = np.float32(1 + 2.0**-21)
@@ -46,6 +45,7 @@ class _Block(NamedTuple):
     lower: Pointer
     above: Pointer  # the distance to the best centre so far is at most this
     below: Pointer  # and at least this
+    score: Pointer  # and this is its score
     rows: int
     columns: int
     width: int
@@ -53,6 +53,7 @@ class _Block(NamedTuple):
     centre_words: Pointer
     label_of_slot: Pointer
     group_of_label: Pointer
+    slot_of_label: Pointer
     group_travel: Pointer
     group_size: int
     k: int
@@ -63,78 +64,57 @@ class _Block(NamedTuple):
     exact_to_frame: float
 
 
-@kernel
-def assign_blocks(
-    X: np.ndarray,
-    words: np.ndarray,
-    labels: np.ndarray,
-    bounds: np.ndarray,
-    moves: np.ndarray,
-    centres: np.ndarray,
-    centre_words: np.ndarray,
-    slots: np.ndarray,
-    travel: np.ndarray,
-    group_size: int,
-    error: float,
-    scale: float,
-    exact_scale: float,
-    scratch: np.ndarray,
-    fresh: bool,
-    first_block: int,
-    stop_block: int,
-) -> int:
-    """Relabel the rows of some blocks, record who moved, and return how many did.
+class _Outcome(NamedTuple):
+    """A tile's scan of one group, by lane."""
 
-    bounds[block] holds the upper bounds and then each group's lower bounds. moves[block] starts
-    with its count. `slots` holds the label in each slot and each label's group, and `travel` the
-    distance that each centre, and then each group, has gone.
-    """
-    k, columns = centres.shape
-    groups, rows = bounds.shape[1] - 1, bounds.shape[2]
-    scores = cache_aligned(pointer(scratch, 0))
-    listed, before = on_stack(np.int32, _LIST_ROOM), on_stack(np.int32, BLOCK_ROWS)
-    home = on_stack(np.int32, BLOCK_ROWS)
-    above, below = on_stack(np.float32, BLOCK_ROWS), on_stack(np.float32, BLOCK_ROWS)
-    travelled = pointer(travel, 0)
-    moved = 0
-    for index in range(first_block, stop_block):
-        start = index * rows
-        upper = pointer(bounds, start * (groups + 1))
-        block = _Block(
-            pointer(X, start * columns),
-            pointer(words, start * words.shape[1]),
-            pointer(labels, start),
-            pointer(upper, rows),
-            above,
-            below,
-            rows,
-            columns,
-            words.shape[1],
-            pointer(centres, 0),
-            pointer(centre_words, 0),
-            pointer(slots, 0),
-            pointer(slots, k),
-            pointer(travel, k),
-            group_size,
-            k,
-            pointer(scores, group_size * LANES),
-            reinterpret(scores, np.float32),
-            error,
-            exact_scale,
-            scale / exact_scale,
-        )
-        if fresh:
-            _forget(block, upper, groups, len(X) - start)
-        _find_doubtful(block, upper, travelled, groups, before, home)
-        for turn in range(2 * groups if groups > 1 else 1):
-            at_home = turn < groups
-            group = turn if at_home else turn - groups
-            count = _list_rows(block, group, at_home, home, listed)
-            _scan(block, group, at_home, listed, count)
-        moved += _record(
-            block, upper, travelled, before, home, pointer(moves, index * moves.shape[1])
-        )
-    return moved
+    winners: Pointer
+    score: Pointer
+    below: Pointer
+    above: Pointer
+    rest: Pointer  # no other centre of the group is nearer than this
+
+
+@inline
+def assign_block(state: State, index: int, scratch: Pointer, moves: Pointer) -> int:
+    """Relabel the rows of one block, list those that moved, and return their count."""
+    (k, columns), width = state.centres.shape, state.words.shape[1]
+    groups, rows = state.bounds.shape[1] - 1, state.bounds.shape[2]
+    start, scores = index * rows, cache_aligned(scratch)
+    upper, travel = pointer(state.bounds, start * (groups + 1)), pointer(state.travel, 0)
+    block = _Block(
+        X=pointer(state.X, start * columns),
+        words=pointer(state.words, start * width),
+        labels=pointer(state.labels, start),
+        lower=pointer(upper, rows),
+        above=on_stack(np.float32, BLOCK_ROWS),
+        below=on_stack(np.float32, BLOCK_ROWS),
+        score=on_stack(np.float32, BLOCK_ROWS),
+        rows=rows,
+        columns=columns,
+        width=width,
+        centres=pointer(state.centres, 0),
+        centre_words=pointer(state.centre_words, 0),
+        label_of_slot=pointer(state.slots, 0),
+        group_of_label=pointer(state.slots, k),
+        slot_of_label=pointer(state.slots, 2 * k),
+        group_travel=pointer(travel, k),
+        group_size=state.group_size,
+        k=k,
+        tile=pointer(scores, state.group_size * LANES),
+        scores=reinterpret(scores, np.float32),
+        error=state.round[ERROR],
+        exact_scale=state.exact_scale,
+        exact_to_frame=state.scale / state.exact_scale,
+    )
+    before, home = on_stack(np.int32, BLOCK_ROWS), on_stack(np.int32, BLOCK_ROWS)
+    if state.round[FRESH]:
+        _forget(block, upper, groups, len(state.X) - start)
+    _find_doubtful(block, upper, travel, groups, before, home)
+    for turn in range(2 * groups if groups > 1 else 1):
+        at_home = turn < groups
+        group = turn if at_home else turn - groups
+        _scan(block, group, at_home, moves, _list_rows(block, group, at_home, home, moves))
+    return _record(block, upper, travel, before, home, moves)
 
 
 @inline
@@ -181,8 +161,9 @@ def _list_rows(block: _Block, group: int, at_home: bool, home: Pointer, listed: 
             near = _lower_now(block, group, row) <= simd.load(block.above, row)
             wanted = near & (simd.load(home, row) != group)
         count = append_set_bits(listed, count, simd.bits(wanted), row)
-    if count:
+    if count:  # fill the last tile, and the one that is fetched ahead of it
         simd.store(listed, count, simd.splat(listed[count - 1]))
+        simd.store(listed, count + LANES, simd.splat(listed[count - 1]))
     return count
 
 
@@ -196,12 +177,20 @@ def _scan(block: _Block, group: int, at_home: bool, listed: Pointer, count: int)
     lower, travel = pointer(block.lower, group * block.rows), block.group_travel[group]
     winners = on_stack(np.int32, LANES)
     below, above = on_stack(np.float32, LANES), on_stack(np.float32, LANES)
-    rest = on_stack(np.float32, LANES)
+    rest, score = on_stack(np.float32, LANES), on_stack(np.float32, LANES)
     for start in range(0, count, LANES):
         rows = pointer(listed, start)
         lanes = count - start if count - start < LANES else LANES
         transpose_rows(block.words, block.width, rows, block.tile)
-        lowest = tiles.score_tile(block.tile, centre_words, size, block.width, block.scores)
+        lowest = tiles.score_tile(
+            block.tile,
+            centre_words,
+            size,
+            block.width,
+            block.scores,
+            block.words,
+            pointer(rows, LANES),
+        )
         length = tiles.squared_lengths(block.tile)
         shift = tiles.displacement(length, block.error)
         nearest_below = tiles.distance_below(lowest, length, shift, block.error)
@@ -219,24 +208,29 @@ def _scan(block: _Block, group: int, at_home: bool, listed: Pointer, count: int)
         simd.store(winners, 0, winner)
         simd.store(above, 0, nearest_above)
         simd.store(rest, 0, rest_below)
+        simd.store(score, 0, lowest)
         close_calls = contenders & simd.bits(rest_below <= nearest_above)
-        while close_calls:
-            lane = simd.lowest_bit(close_calls)
-            close_calls &= close_calls - 1
-            outcome = _settle(block, rows[lane], lane, first_slot, size, winners[lane])
-            winners[lane], below[lane], above[lane], rest[lane] = outcome
+        if close_calls:
+            limit = tiles.score_limit(nearest_above, length, shift, block.error)
+            outcome = _Outcome(winners, score, below, above, rest)
+            _settle(block, rows, close_calls, first_slot, size, limit, outcome)
         if at_home:
             for lane in range(lanes):
                 row = rows[lane]
                 block.labels[row] = label_of_slot[winners[lane]]
-                block.above[row], block.below[row] = above[lane], below[lane]
-                lower[row] = rest[lane] + travel
+                block.above[row], lower[row] = above[lane], rest[lane] + travel
+            for lane in range(lanes if size < block.k else 0):
+                block.below[rows[lane]], block.score[rows[lane]] = below[lane], score[lane]
             continue
         while contenders:
             lane = simd.lowest_bit(contenders)
             contenders &= contenders - 1
-            if _unseats(block, rows[lane], label_of_slot[winners[lane]], below[lane], above[lane]):
-                lower[rows[lane]] = rest[lane] + travel
+            row, rival = rows[lane], label_of_slot[winners[lane]]
+            if _is_nearer(block, row, rival, score[lane], below[lane], above[lane]):
+                _release(block, row)
+                block.labels[row], block.score[row] = rival, score[lane]
+                block.above[row], block.below[row] = above[lane], below[lane]
+                lower[row] = rest[lane] + travel
 
 
 @inline
@@ -247,66 +241,90 @@ def _exact(block: _Block, row: int, label: int) -> float:
 
 
 @inline
-def _settle(block: _Block, row: int, lane: int, first_slot: int, size: int, leader: int) -> Any:
-    """The true winner in the group just scanned, its bounds, and a lower bound for the rest."""
-    squared_length = np.float64(reinterpret(block.tile, np.float32)[LANES + lane])
-    headers = reinterpret(pointer(block.centre_words, first_slot * block.width), np.float32)
-    scores = pointer(block.scores, lane)
-    limit = tiles.rival_limit(scores[leader * LANES], squared_length, block.error)
-    winner = leader
-    label = block.label_of_slot[first_slot + leader]
-    best, second, dismissed = -1.0, np.inf, tiles.FAR
+def _settle(
+    block: _Block,
+    rows: Pointer,
+    close_calls: int,
+    first_slot: int,
+    size: int,
+    limit: Vector,
+    outcome: _Outcome,
+) -> None:
+    """Mend the outcome in the lanes where another centre of the group may be as near."""
+    centre_words = pointer(block.centre_words, first_slot * block.width)
+    label_of_slot = pointer(block.label_of_slot, first_slot)
+    leaders, lowest = simd.load(outcome.winners, 0), simd.load(outcome.score, 0)
+    offsets = on_stack(np.int32, LANES)
+    simd.store(offsets, 0, leaders * block.width)
+    leader_length = simd.gather(reinterpret(centre_words, np.float32), offsets) * STEPS
+    row_length = simd.load(reinterpret(block.tile, np.float32), 0) * STEPS
+    best, second = on_stack(np.float64, LANES), on_stack(np.float64, LANES)
+    dismissed, measured = simd.splat(tiles.FAR), 0
     for slot in range(size):
-        score = scores[slot * LANES]
-        if slot == leader:
-            continue
-        if score > limit or tiles.surely_nearer(
-            scores[leader * LANES],
-            headers[leader * block.width + 1],
-            score,
-            headers[slot * block.width + 1],
-            squared_length,
-            block.error,
-        ):
-            dismissed = score if score < dismissed else dismissed
-            continue
-        if best < 0:
-            best = _exact(block, row, label)
-        rival = block.label_of_slot[first_slot + slot]
-        squared = _exact(block, row, rival)
-        if squared < best or (squared == best and rival < label):
-            winner, label, best, second = slot, rival, squared, best
-        elif squared < second:
-            second = squared
-    below, above = tiles.distance_range(scores[leader * LANES], squared_length, block.error)
-    rest = tiles.distance_range(dismissed, squared_length, block.error)[0]
-    if best >= 0:
-        distance = math.sqrt(best) * block.exact_to_frame
-        below, above = (
-            distance * (1 - tiles.ROUNDING) - NEGLIGIBLE,
-            distance * (1 + tiles.ROUNDING) + NEGLIGIBLE,
+        score = simd.load(block.scores, slot * LANES)
+        lengths = leader_length + tiles.stored_length(pointer(centre_words, slot * block.width))
+        cut_off = simd.minimum(
+            limit, lowest + tiles.doubt_between(lengths, row_length, block.error)
         )
-        runner_up = math.sqrt(second) * block.exact_to_frame * (1 - tiles.ROUNDING) - NEGLIGIBLE
-        rest = runner_up if runner_up < rest else rest
-    return winner, below, above, rest
+        dismissed = simd.minimum(dismissed, simd.where(score > cut_off, score, tiles.FAR))
+        rivals = close_calls & simd.bits((score <= cut_off) & (leaders != slot))
+        while rivals:
+            lane = simd.lowest_bit(rivals)
+            rivals &= rivals - 1
+            holder, rival = label_of_slot[outcome.winners[lane]], label_of_slot[slot]
+            if not measured >> lane & 1:
+                measured |= 1 << lane
+                best[lane], second[lane] = _exact(block, rows[lane], holder), np.inf
+            squared = _exact(block, rows[lane], rival)
+            if squared < best[lane] or (squared == best[lane] and rival < holder):
+                outcome.winners[lane], outcome.score[lane] = slot, block.scores[slot * LANES + lane]
+                best[lane], second[lane] = squared, best[lane]
+            elif squared < second[lane]:
+                second[lane] = squared
+    # Exact distances make tight bounds, which spare these rows the same work next time.
+    length, others = tiles.squared_lengths(block.tile), on_stack(np.float32, LANES)
+    shift = tiles.displacement(length, block.error)
+    simd.store(others, 0, tiles.distance_below(dismissed, length, shift, block.error))
+    while measured:
+        lane = simd.lowest_bit(measured)
+        measured &= measured - 1
+        distance = math.sqrt(best[lane]) * block.exact_to_frame
+        outcome.below[lane] = distance * (1 - tiles.ROUNDING) - NEGLIGIBLE
+        outcome.above[lane] = distance * (1 + tiles.ROUNDING) + NEGLIGIBLE
+        runner_up = (
+            math.sqrt(second[lane]) * block.exact_to_frame * (1 - tiles.ROUNDING) - NEGLIGIBLE
+        )
+        outcome.rest[lane] = runner_up if runner_up < others[lane] else others[lane]
 
 
 @inline
-def _unseats(block: _Block, row: int, rival: int, below: float, above: float) -> bool:
-    """Give the row to a centre of another group if that is nearer than its best so far."""
+def _is_nearer(
+    block: _Block, row: int, rival: int, score: float, below: float, above: float
+) -> bool:
+    """Whether a centre of another group beats the row's best so far."""
+    if above < block.below[row] or below > block.above[row]:
+        return above < block.below[row]
     holder = block.labels[row]
-    if above >= block.below[row]:
-        if below > block.above[row]:
-            return False
-        held, offered = _exact(block, row, holder), _exact(block, row, rival)
-        if held < offered or (held == offered and holder < rival):
-            return False
-    group = block.group_of_label[holder]
+    lengths = tiles.stored_length(
+        pointer(block.centre_words, block.slot_of_label[holder] * block.width)
+    )
+    lengths += tiles.stored_length(
+        pointer(block.centre_words, block.slot_of_label[rival] * block.width)
+    )
+    row_length = tiles.stored_length(pointer(block.words, row * block.width))
+    if abs(score - block.score[row]) > tiles.doubt_between(lengths, row_length, block.error):
+        return score < block.score[row]
+    held, offered = _exact(block, row, holder), _exact(block, row, rival)
+    return offered < held or (offered == held and rival < holder)
+
+
+@inline
+def _release(block: _Block, row: int) -> None:
+    """The row's centre is about to become one of the others in its group."""
+    group = block.group_of_label[block.labels[row]]
     lower = pointer(block.lower, group * block.rows + row)
     bound = block.below[row] + block.group_travel[group]
     lower[0] = bound if bound < lower[0] else lower[0]
-    block.labels[row], block.below[row], block.above[row] = rival, below, above
-    return True
 
 
 @inline
@@ -322,8 +340,7 @@ def _record(
             stored = simd.load(block.above, row) - simd.gather(travel, labels)
             simd.store(upper, row, simd.where(scanned, stored, simd.load(upper, row)))
             changed = simd.bits(simd.load(labels, 0) != simd.load(before, row))
-            count = append_set_bits(pointer(moves, 1), count, changed, row)
-    for move in range(1, count + 1):
+            count = append_set_bits(moves, count, changed, row)
+    for move in range(count):
         moves[move] |= before[moves[move]] << ROW_BITS
-    moves[0] = count
     return count

@@ -1,7 +1,6 @@
 """Rows in one array."""
 
 import math
-from time import perf_counter
 
 import numpy as np
 
@@ -9,11 +8,9 @@ from coterie.compute.checks import EQUAL_WEIGHTS, read_only
 from coterie.compute.exact import distances_to_own_centres
 from coterie.compute.quantised import quantise
 from coterie.compute.threads import Team
-from coterie.kmeans.rows.assigner import Assigner, group_size
+from coterie.kmeans.rows.assigner import Assigner
 from coterie.kmeans.rows.protocol import Step
-from coterie.kmeans.rows.sums import ClusterSums
-
-_SECONDS_WORTH_THREADS = 60e-6
+from coterie.kmeans.rows.sums import force, summarise
 
 
 class MemoryRows:
@@ -37,21 +34,14 @@ class MemoryRows:
 
     def step(self, centres: np.ndarray) -> Step:
         if self._assigner is None:
-            size = group_size(*self.X.shape, len(centres))
-            self._assigner = Assigner(self.X, self.quantised, centres, size)
-            self._sums = ClusterSums(self.X, self.weights, self._assigner, len(centres))
-            self._seconds = self._assigner.cycles / 3e9
+            self._assigner = Assigner(self.X, self.weights, self.quantised, centres, self.team)
         self._centres, self._error = centres, None
-        # The choice of threads may follow the clock, because it cannot change the result.
-        threaded = self._seconds > _SECONDS_WORTH_THREADS
-        began = perf_counter()
-        moved = self._assigner.assign(centres, self.team if threaded else None)
-        self._seconds = perf_counter() - began
-        self._sums.follow_moves(moved, self.team)
-        return self._sums.step(centres, self.scale)
+        self._assigner.assign(centres)
+        return summarise(self._assigner.state)
 
     def forget(self) -> None:
         """Drop the bounds, ahead of centres that have nothing to do with the last."""
+        self.team.recall()
         self._assigner = None
 
     def refill(self, step: Step) -> Step:
@@ -70,12 +60,11 @@ class MemoryRows:
                 row = far[distances[far].argmax()]
                 copies = far[distances[far] == distances[row]]
                 copies = copies[(self.X[copies] == self.X[row]).all(axis=1)]
-                self._assigner.force(copies, empty.pop(0))
+                force(self._assigner.state, copies, empty.pop(0))
                 distances[copies] = 0
                 far = far[distances[far] > 0]
         self._error = None
-        self._sums.start_again(self.team)
-        return self._sums.step(self._centres, self.scale)
+        return summarise(self._assigner.state)
 
     def error(self) -> float:
         if self._error is None:
@@ -87,6 +76,17 @@ class MemoryRows:
         distances = np.empty(len(self.X))
         self._error = self._measure(distances)
         return distances
+
+    def nearest(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's nearest centre and its squared distance, with no sums or bounds kept."""
+        self._assigner = Assigner(
+            self.X, self.weights, self.quantised, centres, self.team, once=True
+        )
+        self._assigner.assign(centres)
+        self._centres = centres
+        found = self.labels, self.squared_distances()
+        self.forget()
+        return found
 
     def _measure(self, out: np.ndarray | None) -> float:
         return distances_to_own_centres(

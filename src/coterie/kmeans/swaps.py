@@ -1,0 +1,208 @@
+"""A search for small jobs, wholly in one kernel.
+
+It takes a centre that can be spared, puts it on a row that is badly served, descends by Hartigan's
+method, and keeps the result if it is better. This is random swap (Fränti, 2018) with both choices
+weighted towards what is likely to pay.
+"""
+
+import numpy as np
+
+from coterie.compute import simd
+from coterie.compute.intrinsics import cache_aligned, on_stack, reinterpret, transpose_rows
+from coterie.compute.jit import inline, kernel, subroutine
+from coterie.compute.simd import LANES, Pointer, pointer
+from coterie.compute.tiles import tile_words
+from coterie.kmeans.hartigan import Partition, move, pull, saving, sweep, to_centre
+from coterie.kmeans.merging import cheapest_merge
+from coterie.kmeans.rows.memory import MemoryRows
+
+import os
+
+_SETTLED = float(
+    os.environ.get("SETTLED", 1e-4)
+)  # a sweep that saves a smaller share of the error ends a descent
+_HOPE = float(
+    os.environ.get("HOPE", 4)
+)  # a trial is dropped when this many more sweeps like the last would not catch up
+_TEMP = float(os.environ.get("TEMP", 1))
+
+
+def swap_search(
+    rows: MemoryRows,
+    start: np.ndarray,
+    start_labels: np.ndarray,
+    patience: int,
+    sweeps: int,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, float]:
+    """The best centres found, and their error in the frame's units.
+
+    It stops after `patience` swaps in a row have failed, or after about `sweeps` sweeps.
+    """
+    (count, columns), k = rows.X.shape, len(start)
+    words, frame = rows.quantised.words, rows.quantised.frame
+    padded = -(-count // LANES) * LANES
+    row_values = np.zeros((2, padded))
+    row_values[0, :count] = rows.weights if rows.weights.size else 1
+    centres = np.empty((2, k, columns))
+    centres[:] = start
+    labels = np.zeros((2, padded), np.int32)
+    labels[0, :count] = start_labels
+    error = _search(
+        *(rows.X, words, frame.origin, frame.scale, row_values, centres),
+        labels,
+        np.zeros((5, k)),
+        np.zeros((k, words.shape[1]), np.int32),
+        np.empty(k * LANES + padded // LANES * tile_words(words.shape[1]), np.int32),
+        rng.random((sweeps, 3)),
+        patience,
+    )
+    return centres[1], error
+
+
+@kernel
+def _search(
+    X: np.ndarray,
+    words: np.ndarray,
+    origin: np.ndarray,
+    scale: float,
+    row_values: np.ndarray,
+    centres: np.ndarray,
+    labels: np.ndarray,
+    cluster_values: np.ndarray,
+    centre_words: np.ndarray,
+    scratch: np.ndarray,
+    draws: np.ndarray,
+    patience: int,
+) -> float:
+    """The first of `centres`, `labels` and `cluster_values` is the trial, the second the best."""
+    (rows, columns), k, width = X.shape, centres.shape[1], words.shape[1]
+    scores = cache_aligned(pointer(scratch, 0))
+    trial = Partition(
+        pointer(X, 0),
+        pointer(row_values, 0),
+        rows,
+        columns,
+        pointer(scores, len(centre_words) * LANES),
+        (width + 3) * LANES,
+        width,
+        pointer(origin, 0),
+        scale,
+        k,
+        pointer(labels, 0),
+        pointer(centres, 0),
+        pointer(cluster_values, 0),
+        pointer(centre_words, 0),
+        reinterpret(scores, np.float32),
+    )
+    row_errors, errors = pointer(row_values, row_values.shape[1]), pointer(cluster_values, 2 * k)
+    merge_costs, partners = pointer(cluster_values, 3 * k), pointer(cluster_values, 4 * k)
+    _lay_out_tiles(trial, pointer(words, 0))
+    error, best = _survey(trial, row_errors, errors), np.inf
+    sweeps = failures = 0
+    while True:
+        while True:
+            saved = sweep(trial)
+            error, sweeps = error - saved, sweeps + 1
+            if (
+                saved <= _SETTLED * error
+                or error - _HOPE * saved > best
+                or sweeps > len(draws) + 50
+            ):
+                break
+        improved = error < best * (1 - 1e-9)
+        source = 0 if improved else 1
+        if improved:
+            failures = 0 if error < best * (1 - _SETTLED) else failures
+            best = _survey(trial, row_errors, errors)
+            for label in range(k):
+                merge = cheapest_merge(trial.centres, trial.weights, k, columns, scale, label)
+                partners[label], merge_costs[label] = merge
+        _copy(trial.labels, labels.shape[1], source)
+        _copy(trial.centres, k * columns, source)
+        _copy(trial.weights, k, source)
+        failures += 1
+        if failures > patience or sweeps >= len(draws) or not best > 0 or k == 1:
+            return best
+        spared = _draw(merge_costs, k, draws[sweeps, 0], -3.0 / failures**_TEMP)
+        crowded = _draw(errors, k, draws[sweeps, 1], 1 + 6.0 / failures**_TEMP)
+        row = _draw_row(trial, crowded, row_errors, draws[sweeps, 2] * errors[crowded])
+        error = best + merge_costs[spared] - _swap(trial, spared, int(partners[spared]), row)
+
+
+@inline
+def _lay_out_tiles(partition: Partition, words: Pointer) -> None:
+    rows = on_stack(np.int32, LANES)
+    for start in range(0, partition.rows, LANES):
+        simd.store(rows, 0, simd.minimum(simd.lane_numbers() + start, partition.rows - 1))
+        tile = pointer(partition.tiles, start // LANES * partition.tile_words)
+        transpose_rows(words, partition.width, rows, tile)
+
+
+@subroutine
+def _survey(partition: Partition, row_errors: Pointer, errors: Pointer) -> float:
+    """Work out the means afresh, which sheds rounding, and then each row's and cluster's error."""
+    for label in range(partition.k):
+        partition.weights[label] = errors[label] = 0.0
+    for row in range(partition.rows):
+        values = pointer(partition.X, row * partition.columns)
+        pull(partition, partition.labels[row], values, partition.row_weights[row])
+    total = 0.0
+    for row in range(partition.rows):
+        label = partition.labels[row]
+        row_errors[row] = to_centre(partition, row, label) * partition.row_weights[row]
+        errors[label] += row_errors[row]
+        total += row_errors[row]
+    return total
+
+
+@inline
+def _copy(pair: Pointer, size: int, source: int) -> None:
+    """Copy one of two adjacent runs over the other."""
+    original, target = pointer(pair, source * size), pointer(pair, (1 - source) * size)
+    for at in range(size):
+        target[at] = original[at]
+
+
+@subroutine
+def _draw(values: Pointer, count: int, draw: float, power: float) -> int:
+    """A position, with odds in proportion to a power of its value."""
+    extreme = 0
+    for at in range(count):
+        extreme = at if (values[at] - values[extreme]) * power > 0 else extreme
+    if not values[extreme] > 0:
+        return extreme
+    total = 0.0
+    for at in range(count):
+        total += (values[at] / values[extreme]) ** power
+    total *= draw
+    for at in range(count):
+        total -= (values[at] / values[extreme]) ** power
+        if total < 0:
+            return at
+    return extreme
+
+
+@inline
+def _draw_row(partition: Partition, label: int, row_errors: Pointer, left: float) -> int:
+    for row in range(partition.rows):
+        left -= row_errors[row] if partition.labels[row] == label else 0.0
+        if left < 0:
+            return row
+    return 0
+
+
+@inline
+def _swap(partition: Partition, spared: int, partner: int, row: int) -> float:
+    """Merge two clusters and start a new one at a row. Return what that second step saves."""
+    if partition.weights[spared] > 0:
+        centre = pointer(partition.centres, spared * partition.columns)
+        pull(partition, partner, centre, partition.weights[spared])
+    partition.weights[spared] = 0.0
+    for other in range(partition.rows):
+        label = partition.labels[other]
+        partition.labels[other] = partner if label == spared else label
+    saved = saving(partition, row)
+    if saved > 0:
+        move(partition, row, spared)
+    return saved
