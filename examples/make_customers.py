@@ -54,17 +54,17 @@ def make_customers(count: int = 1_000, seed: int = 7) -> pl.DataFrame:
     churn_odds = 0.04 + 0.7 * idle / 365
     return pl.DataFrame(
         {
-            "customer_id": [f"SYN-{number:04}" for number in range(1, count + 1)],
-            "joined": np.datetime64("2025-12-31") - tenure,
-            "age": pl.Series(age).fill_nan(None).cast(pl.Int32),
-            "region": rng.choice(REGIONS, count, p=[0.3, 0.3, 0.22, 0.18]),
-            "channel": np.array(CHANNELS)[(rng.random((count, 1)) > odds[:, :2]).sum(axis=1)],
-            "orders": orders,
-            "basket_size": [f"${value:,.2f}" for value in basket],
-            "annual_spend": [f"${value:,.2f}" for value in orders * basket],
-            "discount": [f"{value:.0%}" for value in np.minimum(scattered("discount", 0.3), 0.7)],
-            "days_since_order": idle,
-            "churned": np.where(rng.random(count) < churn_odds, "Yes", "No"),
+            "Customer ID": [f"SYN-{number:04}" for number in range(1, count + 1)],
+            "Start date": np.datetime64("2025-12-31") - tenure,
+            "Age": pl.Series(age).fill_nan(None).cast(pl.Int32),
+            "Region": rng.choice(REGIONS, count, p=[0.3, 0.3, 0.22, 0.18]),
+            "Channel": np.array(CHANNELS)[(rng.random((count, 1)) > odds[:, :2]).sum(axis=1)],
+            "Orders": orders,
+            "Basket": [f"${value:,.2f}" for value in basket],
+            "Spend": [f"${value:,.2f}" for value in orders * basket],
+            "Discount": [f"{value:.0%}" for value in np.minimum(scattered("discount", 0.3), 0.7)],
+            "Days idle": idle,
+            "Churned": np.where(rng.random(count) < churn_odds, "Yes", "No"),
         }
     )
 

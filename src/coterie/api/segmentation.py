@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from coterie import __version__
 from coterie.api.model import Assignment, LabelledRows, PathLike, SegmentModel
 from coterie.api.output import staged
 from coterie.compute import progress
@@ -125,8 +126,8 @@ class Segmentation(LabelledRows):
     def summary(self) -> dict[str, Any]:
         """What summary.json holds."""
         found, choice = self.findings, self.choice
-        fields = ("id", "name", "size", "share", "stability", "silhouette", "withinss")
-        fields += ("amount_share",) * bool(found.amount)
+        fields = ["id", "name", "size", "share", "stability", "silhouette", "withinss"]
+        fields += ["amount_share"] * bool(found.amount)
         summary = {
             "rows": found.rows,
             "k": self.k,
@@ -160,7 +161,7 @@ class Segmentation(LabelledRows):
         """The text of report.html."""
         from coterie.report.page import render_report
 
-        return render_report(self.findings, self.choice)
+        return render_report(self.findings, self.choice, __version__)
 
     def save(self, path: PathLike, *, force: bool = False) -> Path:
         """Write the labelled table, model, summary and report to a folder, or a model to .json.

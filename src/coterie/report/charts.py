@@ -55,7 +55,7 @@ def plot_distribution(profile: ColumnProfile, ax: Axes | None = None) -> Axes:
 
 def _draw_ranges(quantiles: np.ndarray, display: Display, ax: Axes) -> None:
     rows = np.arange(len(quantiles))
-    colours = [colour(segment) for segment in rows]
+    colours = [colour(segment) for segment in range(len(rows))]
     ax.hlines(rows, quantiles[:, 0], quantiles[:, 4], colours, linewidth=1.3)
     ax.hlines(rows, quantiles[:, 1], quantiles[:, 3], colours, linewidth=10)
     ax.plot(quantiles[:, 2], rows, "o", markersize=5.5, color="white", markeredgecolor=INK)
@@ -71,13 +71,13 @@ def _draw_shares(measures: tuple[Measure, ...], ax: Axes) -> None:
     shown = [
         (str(m.level), m.means, paint) for m, paint in zip(measures, _LEVEL_COLOURS, strict=False)
     ]
-    rest = 1 - sum(means for _, means, _ in shown)
+    rest = 1 - np.sum([means for _, means, _ in shown], axis=0)
     if len(measures) > len(shown):
         shown.append(("all others", rest, "#eceef1"))
     rows, left, bars = np.arange(len(rest)), np.zeros(len(rest)), []
     for _, means, paint in shown:
         bars.append(ax.hlines(rows, left, left + means, paint, linewidth=13))
-        for row in np.flatnonzero(means >= 0.15):
+        for row in np.flatnonzero(means >= 0.15).tolist():
             style = {"ha": "center", "va": "center_baseline", "color": ink_on(paint), "size": 8}
             ax.text(left[row] + means[row] / 2, row, share_text(means[row]), style)
         left = left + means
@@ -125,7 +125,7 @@ def plot_profile(findings: Findings, ax: Axes | None = None, columns: int = 15) 
     """The shaded table of averages, for the columns that separate the segments most."""
     ax = plain(ax)
     measures = [m for profile in findings.profiles[:columns] for m in telling_measures(profile)]
-    shades = np.array([[shade(effect) for effect in m.effects] for m in measures])
+    shades = np.array([[shade(effect) for effect in m.shades] for m in measures])
     ax.imshow(shades / [255, 255, 255, 1], aspect="auto", interpolation="nearest")
     for row, measure in enumerate(measures):
         for segment, mean in enumerate(measure.means):

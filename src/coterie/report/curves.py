@@ -47,7 +47,9 @@ def plot_splits(choice: Any, ax: Axes | None = None, segments: np.ndarray | None
     first = max(0, min(chosen - 4, len(choice.ks) - 7))
     ks, labelings = choice.ks[first : first + 7], choice.labels[first : first + 7]
     final = choice.labels[chosen] if segments is None else segments
-    levels = [_in_order_of(labels, final) for labels in labelings]
+    levels = [_in_order_of(labelings[0], final)]
+    for labels in labelings[1:]:
+        levels.append(_in_order_of(labels, levels[-1] + final / (final.max() + 1) / 2))
     gap = 0.25 / ks.max()
     tops = [_tops(np.bincount(labels) / len(labels), gap) for labels in levels]
 
@@ -87,10 +89,10 @@ def _mark_ks(ax: Axes, positions: np.ndarray, ks: np.ndarray) -> None:
     ax.set_xlabel("Number of segments", labelpad=2)
 
 
-def _in_order_of(labels: np.ndarray, final: np.ndarray) -> np.ndarray:
-    """Groups renumbered to lie near the chosen segments that they hold, so few ribbons cross."""
+def _in_order_of(labels: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Groups renumbered by the mean of their rows' places, so that few ribbons cross."""
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    return np.argsort(np.argsort(np.bincount(labels, final) / sizes))[labels]
+    return np.argsort(np.argsort(np.bincount(labels, places) / sizes))[labels]
 
 
 def _tops(shares: np.ndarray, gap: float) -> np.ndarray:

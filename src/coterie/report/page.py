@@ -7,7 +7,6 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from coterie import __version__
 from coterie.report import palette, words
 from coterie.report.axes import as_svg
 from coterie.report.charts import legend_lines, plot_distribution, plot_map, telling_measures
@@ -24,7 +23,7 @@ _PROFILE_LINES = 24  # shown at first; the rest are folded away
 _WIDE = 4.6  # inches: a chart of this width is legible on a phone
 
 
-def render_report(findings: Findings, choice: Any) -> str:
+def render_report(findings: Findings, choice: Any, version: str) -> str:
     """`choice` is the `KChoice` that the segments came from."""
     clustered = [profile for profile in findings.profiles if not profile.described]
     described = [profile for profile in findings.profiles if profile.described]
@@ -37,7 +36,7 @@ def render_report(findings: Findings, choice: Any) -> str:
         .render(
             f=findings,
             choice=choice,
-            version=__version__,
+            version=version,
             style=Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8")),
             clustered=clustered,
             profile_lines=lines[:cut],
@@ -52,14 +51,14 @@ def render_report(findings: Findings, choice: Any) -> str:
             ),
             splits=_chart(
                 lambda ax: plot_splits(choice, ax, findings.surveyed_segments),
-                2.2,
+                2.0,
                 (0.05, 0.38, 0.05, 0.02),
                 3.4,
             ),
             curves=[
                 (
                     *CURVES[name],
-                    _chart(partial(plot_curve, choice, name), 1.7, (0.55, 0.38, 0.05, 0.1), 3.4),
+                    _chart(partial(plot_curve, choice, name), 2.0, (0.55, 0.38, 0.05, 0.1), 3.4),
                 )
                 for name in CURVES
             ],

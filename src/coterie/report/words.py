@@ -6,7 +6,7 @@ from coterie.segments.findings import Findings
 from coterie.segments.profile import Measure
 
 VERDICTS = {
-    "natural": ("Natural groups", "These groups stand apart in the data."),
+    "natural": ("Natural groups", "The rows really do fall into separate kinds."),
     "repeatable": (
         "Repeatable segments",
         "They are a dependable way to divide the rows, though neighbours shade into each other.",
@@ -45,9 +45,12 @@ def method_name(method: str) -> str:
 
 
 def index_of(measure: Measure, segment: int) -> str:
-    """A segment's mean against an overall of 100, where that means anything."""
-    mean = measure.means[segment]
-    return f"{100 * mean / measure.overall:,.0f}" if measure.indexed and np.isfinite(mean) else ""
+    """A segment's mean as a multiple of the overall, where that means anything."""
+    if not measure.indexed or not np.isfinite(measure.means[segment]):
+        return ""
+    ratio = measure.means[segment] / measure.overall
+    close = np.nanmax(np.abs(measure.means / measure.overall - 1)) < 0.25
+    return f"{ratio:,.{2 if close else 1 if ratio < 9.95 else 0}f}×"
 
 
 def roles_by_kind(findings: Findings) -> dict[str, list[tuple[str, str]]]:

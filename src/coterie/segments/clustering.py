@@ -150,7 +150,7 @@ def _settle(
         for span in spans(len(gapped), 10_000):
             part, rows = slice(*span), features.matrix(gapped[slice(*span)])
             nearest = nearest_with_gaps(rows, centres)
-            moved += np.count_nonzero(nearest != labels[part])
+            moved += int(np.count_nonzero(nearest != labels[part]))
             labels[part], X[gapped[part]] = (
                 nearest,
                 np.where(np.isnan(rows), centres[nearest], rows),
@@ -182,7 +182,7 @@ def _place_by_size(
 def _by_size(labels: np.ndarray, k: int) -> np.ndarray:
     """The groups from largest to smallest; equal ones in order of their first row."""
     firsts = [np.argmax(labels == group) for group in range(k)]
-    return np.lexsort([firsts, -np.bincount(labels, minlength=k)])
+    return np.lexsort([np.array(firsts), -np.bincount(labels, minlength=k)])
 
 
 def _means(X: np.ndarray, labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

@@ -79,7 +79,8 @@ def _from_document(document: dict[str, Any]) -> Model:
         return NumberRecipe(**entry | {"format": kind(**style)})
 
     def category(entry: dict[str, Any]) -> CategoryRecipe:
-        return CategoryRecipe(**entry | {key: tuple(entry[key]) for key in ("levels", "rare")})
+        levels, rare = tuple(entry["levels"]), tuple(entry["rare"])
+        return CategoryRecipe(entry["column"], levels, rare, float(entry["weight"]))
 
     def points(rows: list[list[float]]) -> np.ndarray:
         matrix = np.array(rows, np.float64).reshape(len(rows), len(preparation.sources))

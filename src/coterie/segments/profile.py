@@ -29,6 +29,16 @@ class Measure:
     def label(self) -> str:
         return self.column if self.level is None else f"{self.column}: {self.level}"
 
+    @property
+    def shades(self) -> np.ndarray:
+        """Like `effects` at the two extremes, and in proportion to the means between them."""
+        away, shades = np.nan_to_num(self.means - self.overall), np.zeros(len(self.means))
+        for side in (away > 0, away < 0):
+            if side.any():
+                strongest = np.abs(self.effects[side]).max()
+                shades[side] = away[side] / np.abs(away[side]).max() * strongest
+        return shades
+
 
 @dataclass(frozen=True)
 class ColumnProfile:

@@ -13,7 +13,7 @@ _MOST_CONDITIONS = 4
 _THRESHOLDS = 24
 _MOST_COLUMNS = 30  # those that separate the segments best
 _GROWN_ROWS = 5_000
-_WORTHWHILE = 0.01  # the share of rows that one more rule must put right
+_WORTHWHILE = 0.015  # the share of rows that one more rule must put right
 
 
 @dataclass(frozen=True)

@@ -210,7 +210,7 @@ def _adds_up(column: pl.Series) -> bool:
         return False
     values = style.parse(column)
     above = values[:-1][np.isfinite(values[:-1])]
-    return np.count_nonzero(above) > 1 and bool(np.isclose(values[-1], above.sum(), rtol=1e-3))
+    return bool(np.count_nonzero(above) > 1 and np.isclose(values[-1], above.sum(), rtol=1e-3))
 
 
 def _name_columns(cells: pl.DataFrame, header: Row, rows: np.ndarray) -> dict[str, str]:

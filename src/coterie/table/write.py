@@ -13,7 +13,10 @@ from coterie.table.schema import plain_column
 from coterie.table.wording import counted, quoted
 
 _FORMULA_START = r"^\s*[=+\-@]"
-_SIGNED_NUMBER = r"^\s*[+-]\s?\p{Sc}?[\d.,'\s]*\d\.?(?:[eE][+-]?\d+)?(?:\s?[%\p{Sc}]|\s\p{L}+)?\s*$|^\s*[+-]+\s*$"
+_SIGNED_NUMBER = (
+    r"^\s*[+-]\s?\p{Sc}?[\d.,'\s]*\d\.?(?:[eE][+-]?\d+)?(?:\s?[%\p{Sc}]|\s\p{L}+)?\s*$"
+    r"|^\s*[+-]+\s*$"
+)
 
 
 def with_added(table: Table, added: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
@@ -32,7 +35,7 @@ def with_added(table: Table, added: pl.DataFrame) -> tuple[pl.DataFrame, list[st
 
 
 def as_writable(cells: pl.DataFrame, table: Table) -> tuple[pl.DataFrame, list[str]]:
-    """The cells as the kind of file that `table` came from can hold them, and what had to change."""
+    """The cells as `table`'s kind of file can hold them, and notes on what had to change."""
     if table.kind != "csv":
         return cells, []
     columns, changed = zip(*(_defused(_flat(column)) for column in cells), strict=True)
