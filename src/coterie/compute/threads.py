@@ -48,6 +48,7 @@ class Team:
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self.size = thread_count(n_jobs)
+        self.ended = False  # a long task looks here, so that Ctrl-C need not wait for it
         # A kernel that was lent a helper watches this count, and returns it when it changes.
         self.recalls = np.zeros(1, np.int64)
         self._helpers: list[threading.Thread] = []
@@ -57,6 +58,7 @@ class Team:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.ended = True
         self.recall()
         for _helper in self._helpers:
             self._jobs.put(None)

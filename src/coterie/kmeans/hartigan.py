@@ -79,8 +79,8 @@ def move(partition: Partition, row: int, label: int) -> None:
 
 
 @subroutine
-def sweep(partition: Partition) -> float:
-    """Offer every row its best move, and return the error saved."""
+def sweep(partition: Partition) -> tuple[float, int]:
+    """Offer every row its best move. Return the error saved, and how many rows were tried."""
     k, columns, width, scores = partition.k, partition.columns, partition.width, partition.scores
     for label in range(k):
         centre = pointer(partition.centres, label * columns)
@@ -88,7 +88,7 @@ def sweep(partition: Partition) -> float:
         quantise_row(centre, columns, partition.origin, partition.scale, words)
     own_scores, offsets = on_stack(np.float32, LANES), on_stack(np.float32, LANES)
     limits = on_stack(np.float32, LANES)
-    saved = 0.0
+    saved, tried = 0.0, 0
     for start in range(0, partition.rows, LANES):
         tile = pointer(partition.tiles, start // LANES * partition.tile_words)
         labels = pointer(partition.labels, start)
@@ -110,14 +110,15 @@ def sweep(partition: Partition) -> float:
         for label in range(k):
             excess = (simd.load(scores, label * LANES) + offset) * partition.weights[label]
             lowest = simd.minimum(excess, lowest)
-        hopeful = simd.bits(lowest < limit)
+        hopeful = simd.bits((lowest < limit) & (simd.lane_numbers() + start < partition.rows))
         simd.store(offsets, 0, offset)
         simd.store(limits, 0, limit)
         while hopeful:
             lane = simd.lowest_bit(hopeful)
             hopeful &= hopeful - 1
             saved += _try_move(partition, start + lane, lane, offsets[lane], limits[lane])
-    return saved
+            tried += 1
+    return saved, tried
 
 
 @inline

@@ -1,5 +1,6 @@
 """Labels for rows, given centres. It is the same kernel that a fit uses, so the two agree."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,11 @@ from coterie.compute.exact import distances_to_own_centres
 from coterie.compute.quantised import quantise
 from coterie.compute.threads import Team, spans
 from coterie.kmeans.rows.assigner import Assigner
+from coterie.kmeans.rows.state import cycles_per_row
+
+_CELLS_PER_PART = 2_000_000
+_CYCLES_PER_PART = 2e8
+_CYCLES_WORTH_A_THREAD = 5e5
 
 
 def nearest_centres(X: Any, centres: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
@@ -28,21 +34,11 @@ def nearest_centres(X: Any, centres: np.ndarray, n_jobs: int | None = None) -> n
         labels[slice(*span)] = assigner.labels
 
     with Team(n_jobs) as team:
+        # A part is quantised and scanned while it is still in the cache.
+        most = min(_CELLS_PER_PART // (columns + 8), _CYCLES_PER_PART // cycles_per_row(columns, k))
+        size = min(most, max(rows / team.size, _CYCLES_WORTH_A_THREAD / cycles_per_row(columns, k)))
         try:
-            team.map(
-                label,
-                spans(
-                    rows,
-                    max(
-                        2048,
-                        min(
-                            2_000_000 // (columns + 8),
-                            -(-rows // team.size),
-                            2_000_000_000 // (k * (columns + 16)),
-                        ),
-                    ),
-                ),
-            )
+            team.map(label, spans(rows, math.ceil(max(size, 256))))
         except ValueError:
             require_finite(X)  # to name the row in X, not in the part
             raise

@@ -2,91 +2,76 @@
 
 import numpy as np
 
-from coterie.compute.threads import Team
+from coterie.compute.threads import Team, spans
 from coterie.kmeans.plus_plus import plus_plus
 from coterie.kmeans.rows.memory import MemoryRows
 
 _ROUGH_ROWS = 1000
 _ROUGH_CENTRES = 16
+_CHUNK_ROWS = 1 << 16  # temporary arrays stay this small
+
+Sample = tuple[np.ndarray, np.ndarray]
 
 
-def distinct_rows(X: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def distinct_rows(X: np.ndarray, weights: np.ndarray | None) -> Sample:
     """Copies merged into weights, in an order that does not depend on the order given."""
-    X = X + X.dtype.type(0)  # -0.0 becomes 0.0
-    # Any fixed mix of the columns sorts copies together; one of bits is the same at any scale.
-    order = (
-        np.lexsort(X.T)
-        if X.shape[1] <= 4
-        else np.einsum("ij,j->i", X, np.sqrt(np.arange(2.0, X.shape[1] + 2))).argsort()
-    )
+    order = np.einsum("ij,j->i", X, np.sin(np.arange(1, X.shape[1] + 1))).argsort()
     X = X[order]
     firsts = np.flatnonzero(np.concatenate([[True], (X[1:] != X[:-1]).any(axis=1)]))
-    return X[firsts], np.add.reduceat(
-        np.ones(len(X)) if weights is None else weights[order], firsts
-    )
+    weights = np.ones(len(X)) if weights is None else weights[order]
+    return X[firsts], np.add.reduceat(weights, firsts)
 
 
-class Sampler:
-    """Draws samples on which any centres have about the error that they have on all rows.
+def draw_samples(
+    rows: MemoryRows, k: int, size: int, count: int, rng: np.random.Generator
+) -> list[Sample]:
+    """Samples of about `size` rows, on which any centres have about their error on all rows.
 
-    Half the odds follow weight and half follow error under a few rough centres (Bachem et al.,
-    "Scalable k-means clustering via lightweight coresets", 2018), so small far groups are kept.
+    Half the draws follow weight and half follow error under a few rough centres (after Bachem et
+    al., "Scalable k-means clustering via lightweight coresets", 2018), so small far groups are kept.
     """
+    X, chunks = rows.X, [slice(*span) for span in spans(len(rows.X), _CHUNK_ROWS)]
+    weights = rows.weights if rows.weights.size else np.broadcast_to(1.0, len(X))
+    rough = MemoryRows(X[rng.integers(len(X), size=_ROUGH_ROWS)], None, Team(1))
+    labels, errors = rows.nearest(plus_plus(rough, min(k, _ROUGH_CENTRES), rng)[0])
+    if rows.weights.size:
+        errors *= weights
+    certain_error = _error_worth_a_draw(errors, size / 2)
+    # A rough centre can land in a small far group, whose rows then have little error.
+    sizes = np.sum([np.bincount(labels[c], weights[c], _ROUGH_CENTRES) for c in chunks], axis=0)
+    shares = 0.75 / sizes.sum() + 0.25 / np.count_nonzero(sizes) / np.where(sizes, sizes, 1)
 
-    def __init__(self, rows: MemoryRows, k: int, rng: np.random.Generator) -> None:
-        self._rows = rows
-        rough = MemoryRows(rows.X[rng.integers(len(rows.X), size=_ROUGH_ROWS)], None, Team(1))
-        labels, self._errors = rows.nearest(plus_plus(rough, min(k, _ROUGH_CENTRES), rng)[0])
-        weights = rows.weights if rows.weights.size else None
-        # A rough centre can land in a small far group, whose rows then have little error.
-        sizes = np.bincount(labels, weights)
-        sizes[sizes == 0] = np.inf
-        self._shares = (0.75 / sizes[sizes < np.inf].sum() + 0.25 / len(sizes) / sizes).take(labels)
-        if weights is not None:
-            self._errors *= weights
-            self._shares *= weights
-
-    def draw(
-        self, size: int, count: int, rng: np.random.Generator
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
-        """`count` independent samples of at most about `size` rows, with their weights."""
-        X, weights = self._rows.X, self._rows.weights
-        expected = _expected_draws(self._errors, size / 2)
-        expected += self._shares * (size / 2)
-        certain = np.flatnonzero(expected >= 1)
-        expected[certain] = 0
-        cumulative = expected.cumsum()
-        strata = np.arange(np.ceil(cumulative[-1]))
-        samples = []
-        for _ in range(count):
-            points = strata + rng.random(len(strata))
-            drawn = cumulative.searchsorted(points[points < cumulative[-1]], "right")
-            chosen = np.concatenate([certain, drawn])
-            stands_for = np.concatenate([np.ones(len(certain)), 1 / expected[drawn]])
-            samples.append(
-                (
-                    X.take(chosen, axis=0),
-                    stands_for * weights[chosen] if weights.size else stands_for,
-                )
-            )
-        return samples
+    drawn: list[list[Sample]] = [[] for _ in range(count)]
+    for chunk in chunks:
+        expected = (
+            errors[chunk] / certain_error + (shares * size / 2).take(labels[chunk]) * weights[chunk]
+        )
+        np.minimum(expected, 1, out=expected)
+        for parts, chosen in zip(drawn, _stratified(expected, count, rng), strict=True):
+            parts.append((chunk.start + chosen, weights[chunk][chosen] / expected[chosen]))
+    joined = [[np.concatenate(column) for column in zip(*parts, strict=True)] for parts in drawn]
+    return [(X.take(chosen, axis=0), stands_for) for chosen, stands_for in joined]
 
 
-def _expected_draws(errors: np.ndarray, size: float) -> np.ndarray:
-    """In proportion to error, but at most 1 each, so that a few far rows cannot take all draws."""
-    capped, total = 0, errors.sum()
-    if not total > 0:
-        return np.zeros(len(errors))
-    cap = total / size
+def _stratified(expected: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Positions, each drawn as often as expected: surely where that is 1, and otherwise evenly."""
+    certain = np.flatnonzero(expected == 1)
+    cumulative = np.where(expected < 1, expected, 0).cumsum()
+    points = np.arange(np.ceil(cumulative[-1])) + rng.random((count, int(np.ceil(cumulative[-1]))))
+    return [
+        np.concatenate([certain, cumulative.searchsorted(row[row < cumulative[-1]], "right")])
+        for row in points
+    ]
+
+
+def _error_worth_a_draw(errors: np.ndarray, draws: float) -> float:
+    """No row is drawn twice, so what a few far rows cannot use is shared among the others."""
+    worth = float(errors.sum()) / draws
     for _ in range(20):
-        below = errors < cap
-        count = len(errors) - np.count_nonzero(below)
-        if count <= capped or count >= size:
+        below = errors < worth
+        left = draws - (len(errors) - np.count_nonzero(below))
+        lower = float(errors.sum(where=below)) / left if left > 0 else 0
+        if not 0 < lower < 0.8 * worth:
             break
-        lower = errors.sum(where=below) / (size - count)
-        capped, previous, cap = count, cap, lower or cap
-        if cap > 0.8 * previous:
-            break
-    expected = np.minimum(errors, cap)
-    expected /= cap
-    return expected
+        worth = lower
+    return worth or np.inf

@@ -1,78 +1,80 @@
 """The default: look for the best centres, not just for a local optimum.
 
-A few independent searches run on samples. Their results, which differ where the samples cannot
-tell two optima apart, are compared on more rows. The caller finishes the winner on all of them.
+With few clusters, independent swap searches run side by side: on all rows if they are few, and
+otherwise each on its own sample. Samples cannot tell close optima apart, so the results then race
+on more rows. With many clusters, one split-and-merge search does better. Either way the caller
+finishes on all rows. Every budget follows the shape of the job, never the clock or the threads.
 """
 
 import numpy as np
 
+from coterie.compute import progress
 from coterie.compute.threads import Team
 from coterie.kmeans.lloyd import lloyd
 from coterie.kmeans.plus_plus import plus_plus
-from coterie.compute.tiles import cycles_per_pair
 from coterie.kmeans.rows.memory import MemoryRows
-from coterie.kmeans.sampling import Sampler
+from coterie.kmeans.sampling import draw_samples
 from coterie.kmeans.split_merge import split_merge_search
-from coterie.kmeans.swaps import swap_search
+from coterie.kmeans.swaps import cycles_per_sweep, swap_search
 
-import os
-
-
-def _e(n, v):
-    return type(v)(os.environ.get(n, v))
-
-
-CH, M0, MK, PAT, SW, M1, RI, BIG, BK = (
-    _e("CH", 6),
-    _e("M0", 1000),
-    _e("MK", 60),
-    _e("PAT", 1.0),
-    _e("SW", 120),
-    _e("M1", 30000),
-    _e("RI", 6),
-    _e("BIG", 30),
-    _e("BK", 150),
-)
-TINY = _e("TINY", 1.5e6)
+_FEW_CLUSTERS = 30
+_SMALL_SWEEP = 300_000  # cycles; below this, swaps do better whatever the number of clusters
+_LARGE_SWEEP = 1_500_000  # above this, samples are worth their noise
+_SWEEPS = 150
+_LEAST_CYCLES = 2.5e6  # about a millisecond, which even the smallest job can spare
+_SAMPLES, _SAMPLE_ROWS = 6, 3000
+_ROWS_PER_CLUSTER = 150
+_RACE_ITERATIONS = 6
 
 
 def search(rows: MemoryRows, k: int, rng: np.random.Generator) -> np.ndarray:
     count, columns = rows.X.shape
-    if k == 1:
-        return rows.X[:1].astype(np.float64)
-    pair = cycles_per_pair(columns)
-    if k > BIG and count * k * pair > 300_000:
-        size = max(4000, BK * k)
-        if count > 2 * size:
-            rows = MemoryRows(*Sampler(rows, k, rng).draw(size, 1, rng)[0], rows.team)
+    if k == 1 or k >= count:
+        return rows.X[np.arange(k) % count].astype(np.float64)
+    progress.report("Searching for centres", 0)
+    sweep = cycles_per_sweep(count, columns, k)
+    if k > _FEW_CLUSTERS and sweep > _SMALL_SWEEP:
+        rows = _cut_down(rows, max(_ROWS_PER_CLUSTER * k, min(count // 32, 100_000)), k, rng)
         return split_merge_search(rows, plus_plus(rows, k, rng)[0], rng)
+    if count <= _SAMPLE_ROWS * (2 if sweep > _LARGE_SWEEP else 4):
+        return _swap_on_all(rows, k, max(_SWEEPS, _LEAST_CYCLES / sweep), rng)
+    rows = _cut_down(rows, min(max(count // 16, 30_000), 200_000), k, rng)
+    return _race(rows, _swap_on_samples(rows, k, rng))
 
-    size = max(M0, MK * k)
-    alone = Team(1)
-    if count <= 2 * size:
-        sweep = count * (k * pair + 8)
-        sweeps = int(max(SW, TINY / sweep))
-        starts = [plus_plus(rows, k, rng) for _ in range(2)]
-        jobs = list(zip(starts, rng.spawn(2), strict=True))
-        found = rows.team.map(
-            lambda job: swap_search(rows, *job[0], 2 * k * k + 4, sweeps, job[1]), jobs
-        )
-        return min(found, key=lambda result: result[1])[0]
 
-    sampler = Sampler(rows, k, rng)
+def _cut_down(rows: MemoryRows, size: int, k: int, rng: np.random.Generator) -> MemoryRows:
+    if len(rows.X) <= 2 * size:
+        return rows
+    return MemoryRows(*draw_samples(rows, k, size, 1, rng)[0], rows.team)
 
-    def chain(job):
-        sample = MemoryRows(*job[0], alone)
-        return swap_search(sample, *plus_plus(sample, k, job[1]), int(PAT * k) + 2, SW, job[1])[0]
 
-    candidates = rows.team.map(chain, zip(sampler.draw(size, CH, rng), rng.spawn(CH), strict=True))
-    if count > 2 * M1:
-        rows = MemoryRows(*sampler.draw(M1, 1, rng)[0], rows.team)
+def _swap_on_all(rows: MemoryRows, k: int, sweeps: float, rng: np.random.Generator) -> np.ndarray:
+    jobs = [(plus_plus(rows, k, rng), stream) for stream in rng.spawn(2)]
+    patience = 2 * k * k + 4
+    found = rows.team.map(
+        lambda job: swap_search(rows, *job[0], patience, sweeps, job[1], rows.team), jobs
+    )
+    return min(found, key=lambda result: result[1])[0]
+
+
+def _swap_on_samples(rows: MemoryRows, k: int, rng: np.random.Generator) -> list[np.ndarray]:
+    samples, streams = draw_samples(rows, k, _SAMPLE_ROWS, _SAMPLES, rng), rng.spawn(_SAMPLES)
+
+    def run(index: int) -> np.ndarray:
+        sample, stream = MemoryRows(*samples[index], Team(1)), streams[index]
+        start = plus_plus(sample, k, stream)
+        return swap_search(sample, *start, k + 2, _SWEEPS, stream, rows.team)[0]
+
+    return rows.team.map(run, range(_SAMPLES))
+
+
+def _race(rows: MemoryRows, candidates: list[np.ndarray]) -> np.ndarray:
+    """Give each a few iterations, keep the best third, and repeat."""
     while len(candidates) > 1:
         results = []
         for centres in candidates:
             rows.forget()
-            results.append((lloyd(rows, centres, RI, 1e-4).centres, rows.error()))
+            results.append((lloyd(rows, centres, _RACE_ITERATIONS, 1e-4).centres, rows.error()))
         results.sort(key=lambda result: result[1])
         candidates = [centres for centres, _ in results[: len(results) // 3 or 1]]
     return candidates[0]

@@ -5,26 +5,29 @@ method, and keeps the result if it is better. This is random swap (Fränti, 2018
 weighted towards what is likely to pay.
 """
 
+import math
+
 import numpy as np
 
 from coterie.compute import simd
 from coterie.compute.intrinsics import cache_aligned, on_stack, reinterpret, transpose_rows
 from coterie.compute.jit import inline, kernel, subroutine
 from coterie.compute.simd import LANES, Pointer, pointer
-from coterie.compute.tiles import tile_words
+from coterie.compute.threads import Team
+from coterie.compute.tiles import cycles_per_pair, tile_words
 from coterie.kmeans.hartigan import Partition, move, pull, saving, sweep, to_centre
-from coterie.kmeans.merging import cheapest_merge
+from coterie.kmeans.merging import cheapest_merge, well_apart
 from coterie.kmeans.rows.memory import MemoryRows
+from coterie.kmeans.rows.state import round_up
 
-import os
+_SETTLED = 1e-4  # a sweep that saves a smaller share of the error ends a descent
+_HOPE = 4  # a trial is dropped when this many more sweeps like the last would not catch up
+_CYCLES_PER_CALL = 2e8
+_MOST_SWAPS_PER_CALL = 400
 
-_SETTLED = float(
-    os.environ.get("SETTLED", 1e-4)
-)  # a sweep that saves a smaller share of the error ends a descent
-_HOPE = float(
-    os.environ.get("HOPE", 4)
-)  # a trial is dropped when this many more sweeps like the last would not catch up
-_TEMP = float(os.environ.get("TEMP", 1))
+
+def cycles_per_sweep(rows: int, columns: int, k: int) -> float:
+    return rows * (k * cycles_per_pair(columns) + 8)
 
 
 def swap_search(
@@ -32,31 +35,35 @@ def swap_search(
     start: np.ndarray,
     start_labels: np.ndarray,
     patience: int,
-    sweeps: int,
+    sweeps: float,
     rng: np.random.Generator,
+    team: Team,
 ) -> tuple[np.ndarray, float]:
-    """The best centres found, and their error in the frame's units.
+    """The best centres found, and their error at the frame's scale.
 
-    It stops after `patience` swaps in a row have failed, or after about `sweeps` sweeps.
+    It stops when `patience` swaps in a row have failed, after the work of about `sweeps` sweeps,
+    or when the team's call is interrupted.
     """
     (count, columns), k = rows.X.shape, len(start)
     words, frame = rows.quantised.words, rows.quantised.frame
-    padded = -(-count // LANES) * LANES
-    row_values = np.zeros((2, padded))
+    padded = round_up(count, LANES)
+    row_values, labels = np.zeros((2, padded)), np.zeros((2, padded), np.int32)
     row_values[0, :count] = rows.weights if rows.weights.size else 1
-    centres = np.empty((2, k, columns))
-    centres[:] = start
-    labels = np.zeros((2, padded), np.int32)
     labels[0, :count] = start_labels
-    error = _search(
-        *(rows.X, words, frame.origin, frame.scale, row_values, centres),
-        labels,
-        np.zeros((5, k)),
-        np.zeros((k, words.shape[1]), np.int32),
-        np.empty(k * LANES + padded // LANES * tile_words(words.shape[1]), np.int32),
-        rng.random((sweeps, 3)),
-        patience,
-    )
+    centres, cluster_values = np.stack([start, start]), np.zeros((5, k))
+    centre_words = np.empty((k, words.shape[1]), np.int32)
+    scratch = np.empty(k * LANES + padded // LANES * tile_words(words.shape[1]), np.int32)
+    cycles = cycles_per_sweep(count, columns, k)
+    calls = math.ceil(sweeps * cycles / _CYCLES_PER_CALL)
+    for _ in range(calls):
+        draws = rng.random((min(int(sweeps), _MOST_SWAPS_PER_CALL), 3))
+        error, finished = _search(
+            *(rows.X, words, frame.origin, frame.scale),
+            *(row_values, centres, labels, cluster_values, centre_words, scratch),
+            *(draws, patience, sweeps / calls, (120 + 1.5 * columns) / cycles),
+        )
+        if finished or team.ended:
+            break
     return centres[1], error
 
 
@@ -74,7 +81,9 @@ def _search(
     scratch: np.ndarray,
     draws: np.ndarray,
     patience: int,
-) -> float:
+    budget: float,
+    work_per_try: float,
+) -> tuple[float, bool]:
     """The first of `centres`, `labels` and `cluster_values` is the trial, the second the best."""
     (rows, columns), k, width = X.shape, centres.shape[1], words.shape[1]
     scores = cache_aligned(pointer(scratch, 0))
@@ -99,16 +108,12 @@ def _search(
     merge_costs, partners = pointer(cluster_values, 3 * k), pointer(cluster_values, 4 * k)
     _lay_out_tiles(trial, pointer(words, 0))
     error, best = _survey(trial, row_errors, errors), np.inf
-    sweeps = failures = 0
+    work, swaps, failures = 0.0, 0, 0
     while True:
         while True:
-            saved = sweep(trial)
-            error, sweeps = error - saved, sweeps + 1
-            if (
-                saved <= _SETTLED * error
-                or error - _HOPE * saved > best
-                or sweeps > len(draws) + 50
-            ):
+            saved, tried = sweep(trial)
+            error, work = error - saved, work + 1 + tried * work_per_try
+            if saved <= _SETTLED * error or error - _HOPE * saved > best or work > 1.5 * budget:
                 break
         improved = error < best * (1 - 1e-9)
         source = 0 if improved else 1
@@ -122,12 +127,15 @@ def _search(
         _copy(trial.centres, k * columns, source)
         _copy(trial.weights, k, source)
         failures += 1
-        if failures > patience or sweeps >= len(draws) or not best > 0 or k == 1:
-            return best
-        spared = _draw(merge_costs, k, draws[sweeps, 0], -3.0 / failures**_TEMP)
-        crowded = _draw(errors, k, draws[sweeps, 1], 1 + 6.0 / failures**_TEMP)
-        row = _draw_row(trial, crowded, row_errors, draws[sweeps, 2] * errors[crowded])
+        finished = failures > patience or not best > 0 or well_apart(merge_costs, errors, k)
+        if finished or work >= budget or swaps == len(draws):
+            return best, finished
+        # The choices are greedy at first, and grow more random as they fail.
+        spared = _draw(merge_costs, k, draws[swaps, 0], -3.0 / failures)
+        crowded = _draw(errors, k, draws[swaps, 1], 1 + 6.0 / failures)
+        row = _draw_row(trial, crowded, row_errors, draws[swaps, 2] * errors[crowded])
         error = best + merge_costs[spared] - _swap(trial, spared, int(partners[spared]), row)
+        swaps += 1
 
 
 @inline

@@ -47,14 +47,12 @@ class MemoryRows:
     def refill(self, step: Step) -> Step:
         assert self._assigner
         distances = self.squared_distances()
-        empty = list(np.flatnonzero(step.weights == 0))
-        if not distances.any():
-            return step
+        empty = np.flatnonzero(step.weights == 0).tolist()
         while empty and distances.any():
-            threshold = np.partition(distances, -min(len(empty), len(distances)))[
-                -min(len(empty), len(distances))
-            ]
-            far = np.flatnonzero(distances >= max(threshold, math.ulp(0)))
+            rank = min(len(empty), len(distances))
+            far = np.flatnonzero(
+                distances >= (np.partition(distances, -rank)[-rank] or math.ulp(0))
+            )
             while empty and len(far):
                 # A row takes its copies along, as one row with their summed weight would.
                 row = far[distances[far].argmax()]

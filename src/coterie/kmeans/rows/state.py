@@ -48,18 +48,11 @@ def cycles_per_row(columns: int, k: int) -> float:
     return 20 + columns / 4 + k * cycles_per_pair(columns)
 
 
-import os
-
-GMIN = float(os.environ.get("GMIN", 32))
-GC = float(os.environ.get("GC", 4))
-GT = float(os.environ.get("GT", 2))
-
-
 def _group_size(rows: int, columns: int, k: int) -> int:
     """Small groups skip more centres; large ones mean fewer bounds to read and tiles to gather."""
-    groups = k / max(GMIN, math.sqrt(GC * k / cycles_per_pair(columns)))
-    groups = min(groups, BOUNDS_BYTES // (4 * rows))
-    return round_up(k / (round(groups) if groups >= GT else 1), CENTRES_PER_PASS)
+    ideal = max(32, 2 * math.sqrt(k / cycles_per_pair(columns)))
+    groups = min(k / ideal, BOUNDS_BYTES // (4 * rows))
+    return round_up(k / (round(groups) if groups >= 2 else 1), CENTRES_PER_PASS)
 
 
 def new_state(
