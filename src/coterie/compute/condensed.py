@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from coterie.compute.cloud import Cloud, as_cloud, distance_tile
 from coterie.compute.intrinsics import on_stack
 from coterie.compute.jit import inline, kernel
-from coterie.compute.pairwise import AT_ONCE, to_three_rows
-from coterie.compute.panels import as_panels
+from coterie.compute.pairwise import AT_ONCE
 from coterie.compute.simd import LANES, Pointer, Vector, pointer, store
 from coterie.compute.threads import Team, spans
 
@@ -27,24 +27,24 @@ def row_starts(count: int) -> np.ndarray:
 def condensed_distances(rows: np.ndarray, team: Team) -> np.ndarray:
     """Euclidean, between float64 rows."""
     count, width = rows.shape
-    out, panels = np.empty(count * (count - 1) // 2), as_panels(rows)
+    out, cloud = np.empty(count * (count - 1) // 2), as_cloud(rows)
     if len(out) * (width + 8) < _THREADED_WORK:
-        _fill(rows, panels, 0, count, out)
+        _fill(cloud, 0, count, out)
     else:
-        team.map(lambda span: _fill(rows, panels, *span, out), spans(count, _BAND))
+        team.map(lambda span: _fill(cloud, *span, out), spans(count, _BAND))
     return out
 
 
 @kernel
-def _fill(rows: np.ndarray, panels: np.ndarray, start: int, stop: int, out: np.ndarray) -> None:
-    count, width = rows.shape
+def _fill(cloud: Cloud, start: int, stop: int, out: np.ndarray) -> None:
+    count, width = cloud.rows.shape
     edge = on_stack(np.float64, LANES)
     strip = LANES * (1 + 128 // width)  # stays in the first-level cache
     for begin in range(start & -LANES, count, strip):
         end = begin + strip if begin + strip < count else count
         for row in range(start, stop if stop < end else end, AT_ONCE):
             for first in range(begin if begin > row else row & -LANES, end, LANES):
-                to_a, to_b, to_c = to_three_rows(pointer(panels, first * width), rows, row)
+                to_a, to_b, to_c = distance_tile(cloud, first, row)
                 _store_pairs(to_a, row, first, count, edge, out)
                 _store_pairs(to_b, row + 1, first, count, edge, out)
                 _store_pairs(to_c, row + 2, first, count, edge, out)

@@ -1,14 +1,16 @@
 """The mean or the largest Euclidean distance between groups of rows, without storing any pair."""
 
 from collections.abc import Callable
+from threading import Lock
 
 import numpy as np
 
 from coterie.compute.checks import read_only
+from coterie.compute.cloud import Cloud, as_cloud, distance_tile
 from coterie.compute.condensed import row_starts
 from coterie.compute.jit import inline, kernel
-from coterie.compute.pairwise import AT_ONCE, to_three_rows
-from coterie.compute.panels import aligned, as_panels
+from coterie.compute.pairwise import AT_ONCE
+from coterie.compute.panels import aligned, first_smallest
 from coterie.compute.progress import report
 from coterie.compute.simd import LANES, Pointer, Vector, load, maximum, pointer, splat, store
 from coterie.compute.threads import Team
@@ -22,8 +24,7 @@ class GroupDistances:
 
     def __init__(self, rows: np.ndarray, groups: np.ndarray, shares: np.ndarray, largest: bool):
         order = np.argsort(groups, kind="stable")
-        rows = read_only(rows[order])
-        self._points = rows, groups[order], shares[order], as_panels(rows), largest
+        self._points = as_cloud(read_only(rows[order])), groups[order], shares[order], largest
         self._bounds = np.concatenate([[0], np.cumsum(np.bincount(groups))])
         self._cancelled = False
         self.count = len(self._bounds) - 1
@@ -37,33 +38,32 @@ class GroupDistances:
             for group, row in enumerate(table, first):
                 out[starts[group] + group + 1 : starts[group] + self.count] = row[group + 1 :]
 
-        self._visit(self.count - 1, lambda first: first + 1, keep, team)
+        self._visit(self.count - 1, keep, team)
         return out
 
     def nearest(self, queries: int, team: Team) -> tuple[np.ndarray, np.ndarray]:
         """For each of the first `queries` groups, the nearest other group, and how far."""
-        found, distances = np.empty(queries, np.int64), np.empty(queries)
+        found, distances = np.zeros(queries, np.int64), np.full(queries, np.inf)
+        turn = Lock()
 
         def keep(first: int, table: np.ndarray) -> None:
-            each = np.arange(len(table))
-            table[each, first + each] = np.inf
-            found[first + each] = table.argmin(axis=1)
-            distances[first + each] = table[each, found[first + each]]
+            with turn:
+                _keep_nearest(table, first, found, distances)
 
-        self._visit(queries, lambda _: 0, keep, team)
+        self._visit(min(queries, self.count - 1), keep, team)
         return found, distances
 
     def _visit(
         self,
         count: int,
-        first_other: Callable[[int], int],
         keep: Callable[[int, np.ndarray], None],
         team: Team,
     ) -> None:
+        """Hand `keep` each band of the first `count` groups, measured against later groups."""
         bounds = self._bounds
         firsts = np.unique(bounds[:count] // _BAND, return_index=True)[1].tolist()
         bands = list(zip(firsts, [*firsts[1:], count], strict=True))
-        others = bounds[[first_other(first) for first in firsts]]
+        others = bounds[1:][firsts]
         pairs = np.cumsum([0, *np.diff(bounds[[*firsts, count]]) * (bounds[-1] - others)])
 
         def measure(band: int) -> None:
@@ -85,11 +85,29 @@ class GroupDistances:
 
 
 @kernel
+def _keep_nearest(table: np.ndarray, first: int, found: np.ndarray, distances: np.ndarray) -> None:
+    """Offer each distance to both its groups. The lower number wins a tie, whoever comes first."""
+    count, queries = table.shape[1], len(found)
+    nearest, least = pointer(found, 0), pointer(distances, 0)
+    for own in range(first, first + len(table)):
+        row = pointer(table, (own - first) * count)
+        for other in range(own + 1, queries):
+            _offer(nearest, least, other, own, row[other])
+        other = first_smallest(row, own + 1, count)
+        _offer(nearest, least, own, other, row[other])
+
+
+@inline
+def _offer(nearest: Pointer, least: Pointer, own: int, other: int, distance: float) -> None:
+    if distance <= least[own] and (distance < least[own] or other < nearest[own]):
+        nearest[own], least[own] = other, distance
+
+
+@kernel
 def _fold(
-    rows: np.ndarray,
+    cloud: Cloud,
     groups: np.ndarray,
     shares: np.ndarray,
-    panels: np.ndarray,
     largest: bool,
     start: int,
     stop: int,
@@ -99,7 +117,7 @@ def _fold(
     table: np.ndarray,
 ) -> None:
     """Fold the distances from rows start..stop to the rows from `others` on into `table`."""
-    count, width = rows.shape
+    count = len(groups)
     group, share = pointer(groups, 0), pointer(shares, 0)
     for begin in range(others & -LANES, count, _STRIP):
         end = begin + _STRIP if begin + _STRIP < count else count
@@ -108,7 +126,7 @@ def _fold(
         for first in range(begin, end, LANES):
             column = pointer(sums, first - begin - first_group * _STRIP)
             for row in range(start, stop, AT_ONCE):
-                to_a, to_b, to_c = to_three_rows(pointer(panels, first * width), rows, row)
+                to_a, to_b, to_c = distance_tile(cloud, first, row)
                 _add(to_a, column, group[row], share[row], largest)
                 if row + 1 < stop:
                     _add(to_b, column, group[row + 1], share[row + 1], largest)

@@ -6,7 +6,7 @@ Distances come from differences, never from |x|² − 2x·y + |y|², so nothing 
 
 import numpy as np
 
-from coterie.compute.jit import inline, kernel, reduction, subroutine
+from coterie.compute.jit import inline, kernel, subroutine
 from coterie.compute.simd import (
     LANES,
     Pointer,
@@ -70,14 +70,6 @@ def measure(panels: np.ndarray, point: Pointer, start: int, stop: int, out: np.n
     width = panels.shape[1]
     for first in range(start & -LANES, stop, LANES):
         store(out, first, squared_distances(pointer(panels, first * width), point, LANES, width))
-
-
-@reduction
-def squared_distance(a: Pointer, b: Pointer, width: int) -> float:
-    total = 0.0
-    for column in range(width):
-        total += (a[column] - b[column]) * (a[column] - b[column])
-    return total
 
 
 @subroutine

@@ -23,9 +23,11 @@ from coterie.hierarchy.methods import (
     GEOMETRIC,
     INVERTING,
     METHODS,
+    SINGLE,
     WEIGHTED,
     method_code,
 )
+from coterie.hierarchy.passes import join_by_passes
 from coterie.hierarchy.weights import without_weightless
 
 
@@ -92,4 +94,6 @@ def _join(source: Points | Distances, method: int, weights: np.ndarray, team: Te
         return join_points(source.rows, method, squared, weights, team)
     if source.negative and method in GEOMETRIC:
         raise ValueError(f"method={METHODS[method]!r} needs distances that are not negative.")
+    if method == SINGLE:
+        return join_by_passes(source.y, source.count, team)
     return join_distances(source.y, method, weights, team)

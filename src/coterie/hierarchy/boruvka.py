@@ -15,7 +15,7 @@ from coterie.compute.kdtree import tree_order
 from coterie.compute.progress import report
 from coterie.compute.simd import pointer
 from coterie.compute.threads import Team
-from coterie.hierarchy.joins import by_height, find, record, renamed
+from coterie.hierarchy.joins import by_height, renamed, unite_components
 from coterie.hierarchy.neighbours import Neighbours
 from coterie.hierarchy.space import make_space, regroup
 
@@ -66,7 +66,8 @@ def join_spanning(rows: np.ndarray, team: Team) -> np.ndarray:
             hopeful = forest.cost.take(batch) < limits
             batch = batch[hopeful]
             _accept(forest, batch, *neighbours.search(batch, limits=limits[hopeful]))
-        components = _unite(forest, components, joins)
+        edges = forest.best[:components], best_point, forest.partner
+        components = unite_components(forest.component, *edges, parent, joins)
         report("Merging clusters", count - components, count - 1)
     np.sqrt(joins[:, 2], out=joins[:, 2])
     return by_height(renamed(joins, order))
@@ -95,7 +96,7 @@ def _propose(forest: _Forest, components: int, doubtful: np.ndarray) -> int:
     largest = 0
     for own in range(components):
         largest = own if size[own] > size[largest] else largest
-    best[largest] = -1.0
+    best[largest] = np.nan
     doubts = 0
     for point in range(count):
         doubtful[doubts] = point
@@ -111,28 +112,3 @@ def _accept(forest: _Forest, queries: np.ndarray, found: np.ndarray, costs: np.n
         own = forest.component[point]
         if found[at, 0] != point and cost < forest.best[own]:
             forest.best[own], forest.best_point[own] = cost, point
-
-
-@kernel
-def _unite(forest: _Forest, components: int, joins: np.ndarray) -> int:
-    """Add each component's best edge, renumber the components, and return how many remain."""
-    count = len(forest.partner)
-    component, parent = pointer(forest.component, 0), pointer(forest.parent, 0)
-    for own in range(components):
-        parent[own] = -1
-    done = count - components
-    for own in range(components):
-        if forest.best[own] >= 0:
-            point = forest.best_point[own]
-            a, b = find(parent, own), find(parent, np.int64(component[forest.partner[point]]))
-            if a != b:  # equal edges can close a cycle, and any one of them may be left out
-                parent[a if a > b else b] = b if a > b else a
-                record(joins, done, point, forest.partner[point], forest.best[own])
-                done += 1
-    number, remaining = pointer(forest.best_point, 0), 0
-    for own in range(components):  # a parent comes before its children
-        number[own] = remaining if parent[own] < 0 else number[parent[own]]
-        remaining += parent[own] < 0
-    for point in range(count):
-        component[point] = number[component[point]]
-    return remaining

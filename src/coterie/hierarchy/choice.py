@@ -7,16 +7,18 @@ import numpy as np
 
 from coterie.compute.checks import read_only
 from coterie.compute.condensed import condensed_distances
+from coterie.compute.memory import available_memory
 from coterie.compute.threads import Team
 from coterie.hierarchy.direct import join_directly
 from coterie.hierarchy.joins import at_height, children_first, renamed
 from coterie.hierarchy.matrix import join_distances
 from coterie.hierarchy.methods import COMPLETE, GEOMETRIC, INVERTING, SINGLE, WARD
+from coterie.hierarchy.passes import join_by_passes
 
 MOST_DIRECT_ROWS = 5000
 MOST_DIRECT_COLUMNS = 24
 MOST_MATRIX_ROWS = 2500
-WINDOW = 5000  # clusters; their matrix and its merging take at most 250 MB
+WINDOW = 8000  # clusters; their matrix and its merging take at most 8 · WINDOW² bytes
 
 
 def join_points(
@@ -29,6 +31,8 @@ def join_points(
         return join_directly(rows, method, weights)
     if count <= MOST_MATRIX_ROWS:
         y = condensed_distances(rows, team)
+        if method == SINGLE:
+            return join_by_passes(read_only(y), count, team)
         joins = join_distances(np.square(y, out=y) if squared else y, method, weights, team)
         if squared:
             np.sqrt(joins[:, 2], out=joins[:, 2])
@@ -61,9 +65,15 @@ def _join_distinct(
     if method == WARD or squared:
         return children_first(rounds.join_by_centres(rows, method, weights, team))
     count, width = rows.shape
-    # Complete linkage can skip most pairs of rows. A mean needs them all, and a matrix takes
-    # each only once.
-    leave = 1 if method == COMPLETE else min(WINDOW, 1 + count // 16)
-    one_pass = count * count * (1 + width / 12)  # cycles
-    joins = rounds.join_by_members(rows, method, weights, leave, 2 * one_pass, team)
-    return children_first(windows.finish_in_windows(rows, method, weights, joins, WINDOW, team))
+    one_pass = count * count * (1.2 + width / 10)  # cycles to measure every pair of rows
+
+    window = int(min(WINDOW, max(64, available_memory() / 32) ** 0.5))
+
+    def matrices_are_cheaper(done: int, cycles: int) -> bool:
+        if count - done > window:  # a window takes about a pass, and merges a third of its size
+            return cycles > one_pass * (0.5 + 3 * done / window)
+        # Complete linkage can skip most pairs. A mean needs them all, so that pass is due anyway.
+        return cycles > (one_pass if method == COMPLETE else 15 * (count - done) * done)
+
+    joins = rounds.join_by_members(rows, method, weights, matrices_are_cheaper, team)
+    return children_first(windows.finish_in_windows(rows, method, weights, joins, window, team))

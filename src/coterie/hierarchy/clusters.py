@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from coterie.compute.checks import read_only
+from coterie.compute.exact import squared_distance
 from coterie.compute.jit import inline, kernel, subroutine
 from coterie.compute.kdtree import tree_order
-from coterie.compute.panels import squared_distance
 from coterie.compute.simd import pointer
 from coterie.compute.threads import Team
 from coterie.hierarchy.descent import descend
@@ -93,7 +93,7 @@ def renew(
     done: int,
     work: Workspace | None,
 ) -> int:
-    """Find one cluster's nearest neighbour, and count the steps."""
+    """Find one cluster's nearest neighbour, and estimate the cycles."""
     clusters.cost[entry], clusters.searched[entry] = np.inf, done
     nearest, cost = pointer(clusters.nearest, entry), pointer(clusters.cost, entry)
     return descend(space, members, entry, 1, nearest, cost, work)
@@ -116,7 +116,7 @@ def merge(
     kept, gone = pointer(space.points, a * width), pointer(space.points, b * width)
     if len(space.spread):
         within = share_a * space.spread[a] + share_b * space.spread[b]
-        space.spread[a] = within + share_a * share_b * squared_distance(kept, gone, width)
+        space.spread[a] = within + share_a * share_b * squared_distance(kept, gone, width, 1.0)
     for column in range(width):
         kept[column] += share_b * (gone[column] - kept[column])
     weight[a] += weight[b]

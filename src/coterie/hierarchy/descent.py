@@ -12,6 +12,8 @@ from coterie.compute.simd import (
     Pointer,
     Vector,
     bits,
+    convert,
+    lane_numbers,
     load,
     lowest_bit,
     maximum,
@@ -26,7 +28,6 @@ from coterie.compute.simd import (
 from coterie.hierarchy.members import Members, Workspace, squared_linkage
 from coterie.hierarchy.space import LANE_BITS, Space
 
-_LANE = np.arange(LANES, dtype=np.float64)
 _TRAIL = 12 * LANES  # more levels than any tree has
 
 
@@ -41,14 +42,14 @@ def descend_each(
     best_of_group: bool,
 ) -> int:
     """`descend` for each query. With `best_of_group`, a query need only beat its group's last."""
-    wanted, steps = found.shape[1], 0
+    wanted, cycles = found.shape[1], 0
     for at in range(len(queries)):
         own = queries[at]
         if best_of_group and at and space.group[own] == space.group[queries[at - 1]]:
             costs[at, 0] = min(costs[at, 0], costs[at - 1, 0])
         entries, figures = pointer(found, at * wanted), pointer(costs, at * wanted)
-        steps += descend(space, members, own, wanted, entries, figures, work)
-    return steps
+        cycles += descend(space, members, own, wanted, entries, figures, work)
+    return cycles
 
 
 @subroutine
@@ -61,17 +62,17 @@ def descend(
     costs: Pointer,
     work: Workspace | None,
 ) -> int:
-    """List the `wanted` nearest entries that cost less than `costs` did, and count the steps.
+    """List the `wanted` nearest entries that cost less than `costs` did, and estimate the cycles.
 
     With `members`, the space's cost is only a lower bound on the linkage between their rows.
     """
-    lanes, limit, steps = load(_LANE, 0), costs[wanted - 1], 0
+    lanes, limit, cycles = convert(lane_numbers(), np.float64), costs[wanted - 1], 0
     untried = on_stack(np.float64, _TRAIL)  # at each level, the bounds of the branches not taken
     level = reached = 0
     node, searched = own >> LANE_BITS, own & (LANES - 1)
     while True:
         bounds = where(lanes == searched, np.inf, _bounds(space, own, level, node))
-        steps += 1 + (level > 0)
+        cycles += 50 + (9 if level == 0 else 14) * space.points.shape[1]
         while True:
             if bits(bounds < limit):
                 cost = smallest(bounds)
@@ -86,13 +87,13 @@ def descend(
                     a, b = members.names[own], members.names[child]
                     if members.following[a] >= 0 or members.following[b] >= 0:
                         cost, taken = squared_linkage(members, a, b, limit, work)
-                        steps += taken
+                        cycles += taken
                 if cost < limit:
                     limit = insert(found, costs, wanted, child, cost)
             else:
                 level, node, searched = level + 1, node >> LANE_BITS, node & (LANES - 1)
                 if level == len(space.levels) - 1:
-                    return steps
+                    return cycles
                 if level > reached:
                     reached = level
                     break

@@ -191,7 +191,7 @@ def _survey_columns(rows: np.ndarray, ends: np.ndarray) -> tuple[float, bool]:
     for column in range(width):
         low, high = ends[0, column], ends[1, column]
         size = high if high > -low else -low
-        narrow = high - low < size / 16
+        narrow = high - low < size / 2
         ends[0, column] = low if narrow else 0.0
         size = high - low if narrow else size
         peak, shifted = size if size > peak else peak, shifted or narrow

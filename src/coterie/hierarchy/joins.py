@@ -71,6 +71,42 @@ def find(parent: Pointer, item: int) -> int:
     return root
 
 
+@kernel
+def unite_components(
+    component: np.ndarray,
+    best: np.ndarray,
+    best_point: np.ndarray,
+    partner: np.ndarray,
+    parents: np.ndarray,
+    joins: np.ndarray,
+) -> int:
+    """End a round of Borůvka's, renumber the points' components, and return how many remain.
+
+    Each component joins along the edge from its `best_point` to that point's `partner`, unless
+    its length, `best`, is NaN.
+    """
+    count, components = len(joins) + 1, len(best)
+    belongs, parent = pointer(component, 0), pointer(parents, 0)
+    for own in range(components):
+        parent[own] = -1
+    done = count - components
+    for own in range(components):
+        if best[own] == best[own]:
+            point = best_point[own]
+            a, b = find(parent, own), find(parent, np.int64(belongs[partner[point]]))
+            if a != b:  # equal edges can close a cycle, and any one of them may be left out
+                parent[a if a > b else b] = b if a > b else a
+                record(joins, done, point, partner[point], best[own])
+                done += 1
+    number, remaining = pointer(best_point, 0), 0
+    for own in range(components):  # a parent comes before its children
+        number[own] = remaining if parent[own] < 0 else number[parent[own]]
+        remaining += parent[own] < 0
+    for point in range(count):
+        belongs[point] = number[belongs[point]]
+    return remaining
+
+
 def as_linkage(joins: np.ndarray, rising: bool) -> np.ndarray:
     """Turn joins in merge order into a linkage matrix, in place.
 

@@ -7,16 +7,30 @@ changed or copied, and a merged cluster in a row of its own. A cluster's key is 
 distance. Once its neighbour has merged the key is only a lower bound, renewed if it comes up.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from coterie.compute import sharing
 from coterie.compute.checks import read_only
 from coterie.compute.condensed import row_start, row_starts
+from coterie.compute.intrinsics import reinterpret
 from coterie.compute.jit import inline, kernel, subroutine
 from coterie.compute.panels import first_smallest
 from coterie.compute.progress import report
-from coterie.compute.simd import LANES, Pointer, load, pointer, store
+from coterie.compute.simd import (
+    LANES,
+    Pointer,
+    bits,
+    convert,
+    lane_numbers,
+    load,
+    lowest_bit,
+    pointer,
+    store,
+    where,
+)
 from coterie.compute.threads import Team, spans
 from coterie.compute.tournament import set_key, tournament, winner
 from coterie.hierarchy.inputs import require_matrix
@@ -24,17 +38,33 @@ from coterie.hierarchy.joins import record
 from coterie.hierarchy.methods import WARD, merged_distances
 
 _CELLS_PER_CALL = 1 << 24
+_CLUSTERS_PER_THREAD = 300  # with fewer, a merge is over before a helper hears of it
+_MOST_THREADS = 8
 
 
 class _Clusters(NamedTuple):
     """Indexed by a cluster's name, which is the lowest of its rows, unless noted."""
 
-    line: np.ndarray  # names; after s merges the living stand at s and beyond
-    start: np.ndarray  # where a cluster's distances start, in the input or in `pool`
-    nearest: np.ndarray
-    searched: np.ndarray  # the number of merges done when `nearest` was found
-    changed: np.ndarray  # the number of merges done when the cluster last changed; 0 for a row
-    spare: np.ndarray  # a stack of unused rows of `pool`, with its depth at 0
+    line: Pointer  # names; after s merges the living stand at s and beyond
+    start: Pointer  # where a cluster's distances start, in `given` or in `made`
+    nearest: Pointer
+    searched: Pointer  # the number of merges done when `nearest` was found
+    changed: Pointer  # the number of merges done when the cluster last changed; 0 for a row
+    spare: Pointer  # a stack of unused rows of `made`, with its depth at 0
+    merge: Pointer  # the merge under way, for helpers to read: see below
+    weight: Pointer
+    to_a: Pointer  # these three are by position in the line
+    to_b: Pointer
+    lined_weights: Pointer
+    given: Pointer
+    made: Pointer
+
+
+_ALONE = sharing.new_board(1, 1)
+_TABLES = 11
+_PADDING = 2 * LANES + 2 * _MOST_THREADS
+# Positions in the line, where the new row starts, and each part's nearest position.
+_FRONT, _FIRST_ROW, _AT_A, _AT_B, _TARGET, _FOUND = range(6)
 
 
 def _working_bytes(count: int) -> int:
@@ -59,47 +89,55 @@ def join_matrix(
 ) -> np.ndarray:
     """Joins in merge order, as long as they are no higher than `ceiling`."""
     count = len(weights)
-    table = np.empty((len(_Clusters._fields), count + 1), np.int64)
-    scratch = np.zeros((4, count + LANES))
-    scratch[0, :count] = weights
+    table = np.zeros((_TABLES, count + _PADDING))
+    table[-1, :count] = weights
     pool, joins, queue = np.empty(count // 2 * count), np.empty((count - 1, 4)), tournament(count)
-    if len(y) < _CELLS_PER_CALL >> 4:
+    threads = min(team.size, _MOST_THREADS, count // (2 * _CLUSTERS_PER_THREAD)) or 1
+    board = _ALONE if threads == 1 else sharing.new_board(threads, threads)
+    state = y, pool, table, method, board
+    if threads == 1:
         _search_rows(y, table, 0, count)
     else:
         team.map(lambda span: _search_rows(y, table, *span), spans(count, 256))
-    done = 0
-    while done < count - 1:
+    done, goal = 0, 0
+    while done == goal < count - 1:
+        for helper in range(1, threads):
+            team.lend(partial(_assist, *state, helper, team.recalls, team.recalls[0]), helper)
         goal = min(count - 1, done + 1 + _CELLS_PER_CALL // count)
-        done = _merge(y, pool, table, scratch, queue, method, ceiling, done, goal, joins)
-        if done < goal:
-            break
+        done = _merge(*state, queue, ceiling, done, goal, joins)
+        team.recall()
         report("Merging clusters", done, count - 1)
     return joins[:done]
 
 
 @inline
-def _clusters(table: np.ndarray) -> _Clusters:
-    # One array crosses from Python more cheaply than six, which shows on a few hundred rows.
-    size = table.shape[1]
+def _clusters(y: np.ndarray, pool: np.ndarray, table: np.ndarray) -> _Clusters:
+    # One array crosses from Python more cheaply than eleven, which shows on a few hundred rows.
+    size, whole = table.shape[1], reinterpret(pointer(table, 0), np.int64)
     return _Clusters(
-        pointer(table, 0),
-        pointer(table, size),
-        pointer(table, 2 * size),
-        pointer(table, 3 * size),
-        pointer(table, 4 * size),
-        pointer(table, 5 * size),
+        pointer(whole, size),  # not first, since `_shift` reads a little before it
+        whole,
+        pointer(whole, 2 * size),
+        pointer(whole, 3 * size),
+        pointer(whole, 4 * size),
+        pointer(whole, 5 * size),
+        pointer(whole, 6 * size),
+        pointer(table, 10 * size),
+        pointer(table, 7 * size),
+        pointer(table, 8 * size),
+        pointer(table, 9 * size),
+        pointer(y, 0),
+        pointer(pool, 0),
     )
 
 
 @kernel
 def _search_rows(y: np.ndarray, table: np.ndarray, first: int, stop: int) -> None:
-    clusters, count = _clusters(table), table.shape[1] - 1
+    clusters, count = _clusters(y, y, table), table.shape[1] - _PADDING
     for row in range(first, stop):
-        start = row_start(row, count)
-        clusters.line[row], clusters.start[row] = row, start
-        clusters.searched[row] = clusters.changed[row] = 0
+        clusters.line[row], clusters.start[row] = row, row_start(row, count)
         if row + 1 < count:
-            clusters.nearest[row] = first_smallest(pointer(y, start), row + 1, count)
+            clusters.nearest[row] = first_smallest(pointer(y, clusters.start[row]), row + 1, count)
 
 
 @kernel
@@ -107,57 +145,59 @@ def _merge(
     y: np.ndarray,
     pool: np.ndarray,
     table: np.ndarray,
-    scratch: np.ndarray,
-    queue: np.ndarray,
     method: int,
+    board: np.ndarray,
+    queue: np.ndarray,
     ceiling: float,
     done: int,
     goal: int,
     joins: np.ndarray,
 ) -> int:
-    clusters, count, size = _clusters(table), table.shape[1] - 1, scratch.shape[1]
-    line, start, nearest, searched, changed, spare = clusters
-    weight, lined_weights = pointer(scratch, 0), pointer(scratch, size)
-    to_a, to_b = pointer(scratch, 2 * size), pointer(scratch, 3 * size)
-    given, made = pointer(y, 0), pointer(pool, 0)
+    clusters, count = _clusters(y, pool, table), table.shape[1] - _PADDING
+    line, start, nearest, searched, changed, spare, merge, weight, distances = clusters[:9]
     if done == 0:
         for row in range(count - 1):
-            set_key(queue, row, given[start[row] + nearest[row]])
+            set_key(queue, row, clusters.given[start[row] + nearest[row]])
         spare[0] = count // 2
         for row in range(count // 2):
             spare[count // 2 - row] = row * count
     while done < goal and queue[1] <= ceiling:
         a, height = winner(queue), queue[1]
-        b = nearest[a]
+        b, at_a = nearest[a], _position(line, done, a)
         if changed[b] > searched[a]:
-            behind = _position(line, done, a) + 1
-            _read_own(pointer(made if changed[a] else given, start[a]), line, behind, count, to_a)
-            _set_nearest(clusters, queue, a, to_a, behind, count, done)
+            _read_own(_own_row(clusters, a), line, at_a + 1, count, distances)
+            distances[at_a] = np.inf
+            _set_nearest(clusters, queue, a, first_smallest(distances, at_a, count), done)
             continue
-        at_a = _read(clusters, given, made, a, done, count, to_a)
-        at_b = _read(clusters, given, made, b, done, count, to_b)
-        if method == WARD:
-            _read_own(weight, line, done, count, lined_weights)
-        weight_a, weight_b = weight[a], weight[b]
-        for at in range(done, count, LANES):
-            before_a, before_b, others = load(to_a, at), load(to_b, at), load(lined_weights, at)
-            after = merged_distances(method, before_a, before_b, height, weight_a, weight_b, others)
-            store(to_a, at, after)
-
+        at_b = _position(line, at_a, b)
         for name in (a, b):
             if changed[name]:
                 spare[0] += 1
                 spare[spare[0]] = start[name]
+        merge[_FRONT], merge[_AT_A], merge[_AT_B] = done, at_a, at_b
+        merge[_TARGET] = spare[spare[0]]
+        spare[0] -= 1
+        weight[count] = height
+        parts = len(board) if count - done > len(board) * _CLUSTERS_PER_THREAD else 1
+        if parts == 1:
+            _update(clusters, count, method, 0, 1)
+        else:
+            sharing.open_round(board)
+            while _take_part(clusters, count, method, board, 0):
+                pass
+            sharing.close_round(board)
+        found = at_a
+        for part in range(parts):
+            at = merge[_FOUND + part]
+            found = at if distances[at] < distances[found] else found
+
+        merge[_FIRST_ROW] += (changed[a] == 0) + (changed[b] == 0)
         a, b = (a, b) if a < b else (b, a)
         record(joins, done, a, b, height)
-        start[a] = spare[spare[0]]
-        spare[0] -= 1
-        _write_own(to_a, line, done, count, pointer(made, start[a]))
-        weight[a] += weight[b]
+        start[a], weight[a] = merge[_TARGET], weight[a] + weight[b]
         changed[a] = changed[b] = done + 1
         set_key(queue, b, np.inf)
-        to_a[at_a] = to_a[at_b] = np.inf
-        _set_nearest(clusters, queue, a, to_a, done, count, done + 1)
+        _set_nearest(clusters, queue, a, found, done + 1)
         _shift(line, at_a + 1, at_b, 1)
         _shift(line, done, at_a, 2)
         done += 1
@@ -165,27 +205,101 @@ def _merge(
     return done
 
 
+@kernel
+def _assist(
+    y: np.ndarray,
+    pool: np.ndarray,
+    table: np.ndarray,
+    method: int,
+    board: np.ndarray,
+    helper: int,
+    recalls: np.ndarray,
+    recalls_before: int,
+) -> None:
+    """Take a part of each merge until recalled: reading a column waits on memory, not the core."""
+    clusters, count, idle = _clusters(y, pool, table), table.shape[1] - _PADDING, 0
+    while sharing.read(recalls, 0) == recalls_before:
+        idle = 0 if _take_part(clusters, count, method, board, helper) else idle + 1
+        if idle > 1000:
+            sharing.give_way()
+
+
 @inline
-def _position(line: Pointer, at: int, name: int) -> int:
-    while line[at] != name:
-        at += 1
-    return at
+def _take_part(clusters: _Clusters, count: int, method: int, board: np.ndarray, own: int) -> bool:
+    stripe, part = sharing.claim(board, own)
+    if part >= 0:
+        _update(clusters, count, method, part, len(board))
+        sharing.finish(board, stripe, part, 0)
+    return part >= 0
 
 
 @subroutine
-def _read(
-    clusters: _Clusters, given: Pointer, made: Pointer, name: int, at: int, count: int, out: Pointer
-) -> int:
-    """Put a cluster's distances to all the living in line order, and return its own position."""
-    line, start, changed = clusters.line, clusters.start, clusters.changed
-    while line[at] != name and changed[line[at]]:
-        out[at] = made[start[line[at]] + name]
-        at += 1
-    while line[at] != name:
-        out[at] = given[start[line[at]] + name]
-        at += 1
-    _read_own(pointer(made if changed[name] else given, start[name]), line, at + 1, count, out)
-    return at
+def _update(clusters: _Clusters, count: int, method: int, part: int, parts: int) -> None:
+    """Work out and store the merged cluster's distances to one part of the line."""
+    line, merge, to_a, to_b = clusters.line, clusters.merge, clusters.to_a, clusters.to_b
+    at_a, at_b = merge[_AT_A], merge[_AT_B]
+    first = _part_start(merge, count, part, parts) if part else merge[_FRONT]
+    stop = _part_start(merge, count, part + 1, parts) if part + 1 < parts else count
+    _read(clusters, at_a, first, stop, to_a)
+    _read(clusters, at_b, first, stop, to_b)
+    if method == WARD:
+        _read_own(clusters.weight, line, first, stop, clusters.lined_weights)
+    a, b, height = clusters.weight[line[at_a]], clusters.weight[line[at_b]], clusters.weight[count]
+    for at in range(first, stop, LANES):
+        others = load(clusters.lined_weights, at)
+        store(
+            to_a, at, merged_distances(method, load(to_a, at), load(to_b, at), height, a, b, others)
+        )
+    for at in (at_a, at_b):
+        if first <= at < stop:
+            to_a[at] = np.inf
+    _write_own(to_a, line, first, stop, pointer(clusters.made, merge[_TARGET]))
+    merge[_FOUND + part] = first_smallest(to_a, first, stop) if first < stop else at_a
+
+
+@inline
+def _part_start(merge: Pointer, count: int, part: int, parts: int) -> int:
+    """Parts of equal work, in whole vectors. A column costs about three times what a row does."""
+    front = merge[_FRONT]
+    to_a, to_b = merge[_AT_A] - front, merge[_AT_B] - front
+    work = (count - front + 2 * to_a + 2 * to_b) * part // parts
+    # Work is concave in length: 5 a position before a, 3 from there to b, and then 1.
+    length = max(work // 5, (work - 2 * to_a) // 3, work - 2 * to_a - 2 * to_b)
+    return front + (length & -LANES)
+
+
+@inline
+def _position(line: Pointer, at: int, name: int) -> int:
+    while not bits(load(line, at) == name):
+        at += LANES
+    return at + lowest_bit(bits(load(line, at) == name))
+
+
+@inline
+def _own_row(clusters: _Clusters, name: int) -> Pointer:
+    return pointer(
+        clusters.made if clusters.changed[name] else clusters.given, clusters.start[name]
+    )
+
+
+@inline
+def _read(clusters: _Clusters, own: int, first: int, stop: int, out: Pointer) -> None:
+    """Put the distances from the cluster at position `own` to those at first..stop in order."""
+    line, name = clusters.line, clusters.line[own]
+    ahead = own if own < stop else stop
+    rows = clusters.merge[_FIRST_ROW] if clusters.merge[_FIRST_ROW] < ahead else ahead
+    _read_column(pointer(clusters.made, name), clusters.start, line, first, rows, out)
+    rows = rows if rows > first else first
+    _read_column(pointer(clusters.given, name), clusters.start, line, rows, ahead, out)
+    _read_own(_own_row(clusters, name), line, own + 1 if own >= first else first, stop, out)
+
+
+@subroutine
+def _read_column(
+    column: Pointer, start: Pointer, line: Pointer, first: int, stop: int, out: Pointer
+) -> None:
+    for at in range(first, stop):
+        out[at] = column[start[line[at]]]
 
 
 @subroutine
@@ -205,24 +319,13 @@ def _shift(line: Pointer, first: int, stop: int, places: int) -> None:
     while stop - LANES >= first:
         stop -= LANES
         store(line, stop + places, load(line, stop))
-    while stop > first:
-        stop -= 1
-        line[stop + places] = line[stop]
+    # What lies before `first` stays, so the last vector is blended with what it lands on.
+    stop -= LANES
+    moving = convert(lane_numbers(), np.float64) >= first - stop
+    store(line, stop + places, where(moving, load(line, stop), load(line, stop + places)))
 
 
-@subroutine
-def _set_nearest(
-    clusters: _Clusters,
-    queue: np.ndarray,
-    name: int,
-    distances: Pointer,
-    first: int,
-    stop: int,
-    done: int,
-) -> None:
-    key = np.inf
-    if first < stop:
-        at = first_smallest(distances, first, stop)
-        key, clusters.nearest[name] = distances[at], clusters.line[at]
-    clusters.searched[name] = done
-    set_key(queue, name, key)
+@inline
+def _set_nearest(clusters: _Clusters, queue: np.ndarray, name: int, at: int, done: int) -> None:
+    clusters.nearest[name], clusters.searched[name] = clusters.line[at], done
+    set_key(queue, name, clusters.to_a[at])

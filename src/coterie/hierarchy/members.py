@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coterie.compute.exact import squared_distance
 from coterie.compute.jit import inline, subroutine
-from coterie.compute.panels import squared_distance, squared_distances
+from coterie.compute.panels import squared_distances
 from coterie.compute.simd import (
     LANES,
     Pointer,
@@ -61,41 +62,83 @@ def unite(members: Members, a: int, b: int, share_a: float, share_b: float) -> N
 def squared_linkage(
     members: Members, a: int, b: int, limit: float, work: Workspace
 ) -> tuple[float, int]:
-    """Between the clusters named a and b, or any figure from `limit` up. Also the steps taken."""
+    """Between the clusters named a and b, or any figure from `limit` up. Also its cycles."""
     left = pointer(work.lists, 0)
     lefts = _list_rows(members, a, left)
     right = pointer(left, lefts)
     rights = _list_rows(members, b, right)
-    steps, width = lefts + rights, members.rows.shape[1]
+    cycles, width = 8 * (lefts + rights), members.rows.shape[1]
     if members.farthest and lefts * rights > _WORTH_SIFTING:
+        cycles *= 4 + width // 2
         lefts, rights = _sift(members.rows, left, lefts, right, rights, limit, work.values)
     if lefts < rights:
         left, lefts, right, rights = right, rights, left, lefts
-    panel, shares = pointer(work.values, 0), pointer(members.shares, 0)
+    by_pairs = lefts * rights * (16 + width // 2)  # cycles
+    by_panels = (1 + (lefts - 1) // LANES) * (24 * width + rights * (30 + 4 * width))
+    if by_pairs < by_panels:
+        found = _pair_by_pair(members, left, lefts, right, rights, limit)
+    else:
+        found = _panel_by_panel(members, left, lefts, right, rights, limit, work.values)
+    cycles += 60 + (by_pairs if by_pairs < by_panels else by_panels)
+    return found if members.farthest else found * found, cycles
+
+
+@inline
+def _pair_by_pair(
+    members: Members, left: Pointer, lefts: int, right: Pointer, rights: int, limit: float
+) -> float:
+    rows, shares, width = members.rows, pointer(members.shares, 0), members.rows.shape[1]
     found = 0.0
+    for at in range(lefts):
+        a = left[at]
+        for other in range(rights):
+            b = right[other]
+            square = squared_distance(
+                pointer(rows, a * width), pointer(rows, b * width), width, 1.0
+            )
+            if not members.farthest:
+                found += shares[a] * shares[b] * np.sqrt(square)
+            elif square >= limit:
+                return square
+            else:
+                found = square if square > found else found
+    return found
+
+
+@inline
+def _panel_by_panel(
+    members: Members,
+    left: Pointer,
+    lefts: int,
+    right: Pointer,
+    rights: int,
+    limit: float,
+    panel: np.ndarray,
+) -> float:
+    rows, shares, width = members.rows, pointer(members.shares, 0), members.rows.shape[1]
+    found, lanes = 0.0, pointer(panel, 0)
     for first in range(0, lefts, LANES):
         for lane in range(LANES):  # spare lanes repeat a row, with no share
             used = first + lane < lefts
             row = left[first + lane if used else first]
-            point = pointer(members.rows, row * width)
+            point = pointer(rows, row * width)
             for column in range(width):
-                panel[column * LANES + lane] = point[column]
-            panel[width * LANES + lane] = shares[row] if used else 0.0
+                lanes[column * LANES + lane] = point[column]
+            lanes[width * LANES + lane] = shares[row] if used else 0.0
         sums = splat(0.0)
         for at in range(rights):
-            squares = squared_distances(panel, pointer(members.rows, right[at] * width), 1, width)
+            squares = squared_distances(lanes, pointer(rows, right[at] * width), 1, width)
             if members.farthest:
                 sums = maximum(squares, sums)
             else:
                 sums = multiply_add(sqrt(squares), shares[right[at]], sums)
-        steps += rights + 2
-        if not members.farthest:
-            found += total(sums * load(panel, width * LANES))
-        else:
+        if members.farthest:
             found = largest(maximum(sums, found))
             if found >= limit:
                 break
-    return found if members.farthest else found * found, steps
+        else:
+            found += total(sums * load(lanes, width * LANES))
+    return found
 
 
 @inline
@@ -142,7 +185,7 @@ def _sift(
 def _farthest(rows: np.ndarray, listed: Pointer, count: int, point: Pointer) -> tuple[int, float]:
     width, found, most = rows.shape[1], listed[0], 0.0
     for at in range(count):
-        square = squared_distance(pointer(rows, listed[at] * width), point, width)
+        square = squared_distance(pointer(rows, listed[at] * width), point, width, 1.0)
         if square > most:
             found, most = listed[at], square
     return found, np.sqrt(most)
@@ -153,5 +196,7 @@ def _beyond(rows: np.ndarray, listed: Pointer, count: int, point: Pointer, radiu
     width, kept = rows.shape[1], 0
     for at in range(count):
         row = listed[kept] = listed[at]
-        kept += squared_distance(pointer(rows, row * width), point, width) >= radius * abs(radius)
+        kept += squared_distance(pointer(rows, row * width), point, width, 1.0) >= radius * abs(
+            radius
+        )
     return kept

@@ -1,7 +1,7 @@
 """The seven linkages, and what each makes of a merge."""
 
 from coterie.compute.jit import inline
-from coterie.compute.simd import Vector, maximum, minimum, sqrt
+from coterie.compute.simd import Vector, maximum, sqrt
 
 METHODS = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
 SINGLE, COMPLETE, AVERAGE, WEIGHTED, WARD, CENTROID, MEDIAN = range(7)
@@ -35,8 +35,6 @@ def merged_distances(
     weights: Vector,
 ) -> Vector:
     """From clusters of the given `weights` to the union of a and b (Lance and Williams, 1967)."""
-    if method == SINGLE:
-        return minimum(to_a, to_b)
     if method == COMPLETE:
         return maximum(to_a, to_b)
     share_a, share_b = share(method, weight_a, weight_b), share(method, weight_b, weight_a)

@@ -14,7 +14,7 @@ from coterie.hierarchy.space import Space, make_space
 _PROBES = 16
 _NARROWEST_SCAN = 6  # columns; below this the tree always wins
 _SCAN_BATCH = 64
-_CYCLES_PER_TASK = 1 << 21
+_CYCLES_PER_TASK = 1 << 22
 
 
 class Neighbours:
@@ -24,16 +24,21 @@ class Neighbours:
         self.tree_fails = self.scanning = False
         self.cycles = 0  # an estimate of the work done, the same on every run
         width = space.points.shape[1]
-        self.step_cycles = 50 + 4 * width
-        self._scan_cycles = len(space.panels) * (12 + 5 * width // 4)
-        self._descent_cycles = 10 * self.step_cycles
+        self._scan_cycles = len(space.panels) * (10 + 4 * width // 5) + 4000
+        self._descent_cycles = 500 * width
 
     def probe(self, queries: np.ndarray, wanted: int = 1, limits: np.ndarray | None = None) -> None:
         """Walk the tree for a few of these queries, to learn whether a scan would be cheaper."""
-        every = slice(None, None, 1 + len(queries) // _PROBES)
-        sample = queries[every].copy()
-        found, costs = _lists(sample, wanted, None if limits is None else limits[every])
-        self._descent_cycles = 1 + self._descend(sample, found, costs, False) // len(sample)
+        if self.space.points.shape[1] < _NARROWEST_SCAN and not self._members:
+            return
+        for probes in (_PROBES // 8, _PROBES):  # where the tree fails, each probe is slow
+            stride = 1 + len(queries) // probes
+            every = slice(stride // 3, None, stride)
+            sample = queries[every].copy()
+            found, costs = _lists(sample, wanted, None if limits is None else limits[every])
+            self._descent_cycles = 1 + self._descend(sample, found, costs, False) // len(sample)
+            if self._descent_cycles > 4 * self._scan_cycles:
+                break
         wide = self.space.points.shape[1] >= _NARROWEST_SCAN
         self.tree_fails = wide and self._descent_cycles > self._scan_cycles
         self.scanning = self.tree_fails and self._members is None  # a scan knows only centres
@@ -69,18 +74,17 @@ class Neighbours:
         self.cycles += sum(self._team.map(task, spans(len(queries), size)))
         return found, costs
 
-    def changed(self, entries: np.ndarray) -> None:
+    def changed(self, *entries: np.ndarray) -> None:
         """Take note that these entries have moved or gone."""
         if self._screen:
-            refresh(self._screen, self.space, entries)
+            refresh(self._screen, self.space, np.concatenate(entries))
 
     def _descend(
         self, queries: np.ndarray, found: np.ndarray, costs: np.ndarray, best_of_group: bool
     ) -> int:
         space, members = self.space, self._members
         work = members and workspace(members)
-        steps = descend_each(space, members, queries, found, costs, work, best_of_group)
-        return steps * self.step_cycles
+        return descend_each(space, members, queries, found, costs, work, best_of_group)
 
 
 def _lists(

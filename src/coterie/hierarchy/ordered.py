@@ -31,7 +31,6 @@ def join_in_order(rows: np.ndarray, method: int, weights: np.ndarray, team: Team
     space, clusters = singletons(rows, weights, method, False, team)
     neighbours, everyone = Neighbours(space, team), np.arange(count, dtype=np.int32)
     remember(clusters, everyone, *neighbours.search(everyone), 0)
-    steps = _CYCLES_PER_CALL // neighbours.step_cycles
     kept = 0.75 if neighbours.scanning else 0.5  # removed entries slow a search that cannot prune
     joins, done = np.empty((count - 1, 4)), 0
     while True:
@@ -39,7 +38,7 @@ def join_in_order(rows: np.ndarray, method: int, weights: np.ndarray, team: Team
         _enter(clusters, queue)
         goal = count - (int(kept * len(space.points)) if len(space.points) > 512 else 1)
         while done < goal:
-            done = _merge_closest(space, clusters, queue, done, goal, steps, joins)
+            done = _merge_closest(space, clusters, queue, done, goal, joins)
             report("Merging clusters", done, count - 1)
         if done == count - 1:
             return joins
@@ -59,15 +58,15 @@ def _merge_closest(
     queue: np.ndarray,
     done: int,
     goal: int,
-    steps: int,
     joins: np.ndarray,
 ) -> int:
-    while done < goal and steps > 0:
+    cycles = 0
+    while done < goal and cycles < _CYCLES_PER_CALL:
         entry = winner(queue)
         if not is_stale(clusters, entry):
             entry, removed = merge(space, clusters, None, entry, done, joins)
             set_key(queue, removed, np.inf)
             done += 1
-        steps -= renew(space, clusters, None, entry, done, None)
+        cycles += renew(space, clusters, None, entry, done, None)
         set_key(queue, entry, clusters.cost[entry])
     return done

@@ -6,6 +6,7 @@ This is the nearest-neighbour chain with many chains under way, so that searches
 (Yu et al., ParChain, arXiv 2106.04727). A cluster searches only if new or reached by a chain.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,13 @@ from coterie.hierarchy.clusters import (
     renew,
     singletons,
 )
+from coterie.hierarchy.joins import renamed
 from coterie.hierarchy.members import Members, Workspace, workspace
 from coterie.hierarchy.methods import COMPLETE, WARD
 from coterie.hierarchy.neighbours import Neighbours
 from coterie.hierarchy.space import Space, refit
+
+Enough = Callable[[int, int], bool]  # given the merges made and the cycles spent
 
 _FEW = 128  # searches; a round with fewer is not worth a return to Python
 _CYCLES_PER_CALL = 1 << 25
@@ -41,17 +45,16 @@ class _Chains(NamedTuple):
 def join_by_centres(rows: np.ndarray, method: int, weights: np.ndarray, team: Team) -> np.ndarray:
     """Ward's joins, or average or weighted joins by root mean square distance, children first."""
     space, clusters = singletons(rows, weights, method, method != WARD, team)
-    return _run(space, clusters, None, 1, np.inf, team)
+    return _run(space, clusters, None, lambda _done, _cycles: False, team)
 
 
 def join_by_members(
-    rows: np.ndarray, method: int, weights: np.ndarray, leave: int, cycles: float, team: Team
+    rows: np.ndarray, method: int, weights: np.ndarray, enough: Enough, team: Team
 ) -> np.ndarray:
-    """Complete, average or weighted joins, children first, until `leave` clusters remain.
+    """Complete, average or weighted joins, children first, until there are `enough`.
 
-    Stops sooner if it has spent `cycles`, or if the tree cannot narrow the searches. The distance
-    between centres is a lower bound on the mean distance between rows, and the root mean square
-    distance is one on the largest.
+    The distance between centres is a lower bound on the mean distance between rows, and the root
+    mean square distance is one on the largest. If they cannot narrow a search, none are made.
     """
     count = len(rows)
     space, clusters = singletons(rows, weights, method, method == COMPLETE, team)
@@ -59,48 +62,57 @@ def join_by_members(
     clusters.names[:] = np.arange(count)  # so that a cluster's rows lie close in memory
     lists = np.full(count, -1, np.int32), clusters.names.copy()
     members = Members(space.points.copy(), np.ones(count), *lists, order, method == COMPLETE)
-    joins = _run(space, clusters, members, leave, cycles, team)
-    joins[:, :2] = order[joins[:, :2].astype(np.int64)]
-    return joins
+    return renamed(_run(space, clusters, members, enough, team), order)
 
 
 def _run(
-    space: Space, clusters: Clusters, members: Members | None, leave: int, cycles: float, team: Team
+    space: Space, clusters: Clusters, members: Members | None, enough: Enough, team: Team
 ) -> np.ndarray:
     count = len(space.points)
-    joins, done = np.empty((count - 1, 4)), 0
+    joins, done, cycles = np.empty((count - 1, 4)), 0, 0
+    ends = np.arange(count, dtype=np.int32)
     while True:
         size = len(space.points)
         members = members and members._replace(names=clusters.names)
         neighbours = Neighbours(space, team, members)
-        ends = np.flatnonzero(clusters.searched < 0).astype(np.int32)
         neighbours.probe(ends)
         if members and neighbours.tree_fails and not done:
             return joins[:0]
         kept = 0.75 if neighbours.scanning else 0.5  # a scan pays for removed entries too
-        goal = count - max(leave, int(kept * size) if size > 512 else 1)
-        chains = _Chains(*np.zeros((4, size), np.int32))
-        work, fitted, turn = members and workspace(members), done, 0
-        while done < goal and neighbours.cycles < cycles:
+        goal = count - (int(kept * size) if size > 512 else 1)
+        chains, work = _Chains(*np.zeros((4, size), np.int32)), members and workspace(members)
+        fitted, turn = done, 0
+        while done < goal:
             remember(clusters, ends, *neighbours.search(ends), done)
             chains.ends[: len(ends)] = ends
-            steps = 0 if neighbours.scanning else _CYCLES_PER_CALL // neighbours.step_cycles
-            before = done
-            done, waiting, turn, taken = _advance(
-                space, clusters, members, chains, len(ends), turn, done, goal, steps, work, joins
-            )
-            ends = np.sort(chains.waiting[:waiting])
-            neighbours.cycles += taken * neighbours.step_cycles
-            neighbours.changed(ends)
-            neighbours.changed(chains.removed[: done - before])
+            allowed = 0 if neighbours.scanning else _CYCLES_PER_CALL
+            state, before = (space, clusters, members, work, chains, joins), done
+            done, waiting, turn, taken = _advance(*state, len(ends), turn, done, goal, allowed)
+            report("Merging clusters", done, count - 1)
+            neighbours.cycles += taken
+            if done == count - 1 or enough(done, cycles + neighbours.cycles):
+                return joins[:done]
+            ends = chains.waiting[:waiting]
+            neighbours.changed(ends, chains.removed[: done - before])
+            # Chains run together and grow few. A small round wastes threads, so start more.
+            if neighbours.scanning and waiting < _FEW // 2:
+                ends = np.union1d(ends, _likeliest_stale(space, clusters, 2 * _FEW))
+            ends.sort()
             if done - fitted > size // 32 and not neighbours.scanning:
                 refit(space)
                 fitted = done
-            report("Merging clusters", done, count - 1)
-        cycles -= neighbours.cycles
-        if done >= count - leave or cycles <= 0:
-            return joins[:done]
+        cycles += neighbours.cycles
         space, clusters = compacted(space, clusters, team)
+        ends = _likeliest_stale(space, clusters, _FEW * 2 if neighbours.scanning else size)
+
+
+def _likeliest_stale(space: Space, clusters: Clusters, most: int) -> np.ndarray:
+    """Of the clusters that must search before they can merge, those with the lowest bounds."""
+    stale = np.flatnonzero(clusters.changed.take(clusters.nearest) > clusters.searched)
+    stale = stale[space.points[stale, 0] < np.inf].astype(np.int32)
+    if len(stale) <= most:
+        return stale
+    return np.sort(stale[np.argsort(clusters.cost[stale], kind="stable")[:most]])
 
 
 @kernel
@@ -108,14 +120,14 @@ def _advance(
     space: Space,
     clusters: Clusters,
     members: Members | None,
+    work: Workspace | None,
     chains: _Chains,
+    joins: np.ndarray,
     ends: int,
     turn: int,
     done: int,
     goal: int,
-    steps: int,
-    work: Workspace | None,
-    joins: np.ndarray,
+    allowed: int,
 ) -> tuple[int, int, int, int]:
     """Make a round's merges, and go on with further rounds while they are small."""
     before, taken = done, 0
@@ -136,7 +148,7 @@ def _advance(
         for at in range(waiting):  # on a tie, a waiting cluster may have been merged away
             entry = chains.ends[ends] = chains.waiting[ends] = chains.waiting[at]
             ends += space.points[entry, 0] < np.inf
-        if ends >= _FEW or done >= goal or taken >= steps:
+        if ends >= _FEW or done >= goal or taken >= allowed:
             return done, ends, turn, taken
         for at in range(ends):
             taken += renew(space, clusters, members, np.int64(chains.ends[at]), done, work)

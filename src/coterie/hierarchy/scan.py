@@ -1,15 +1,19 @@
 """Nearest neighbours by measuring against every entry. This wins in many dimensions.
 
-A float32 copy screens out the entries that cannot be nearer, allowing for all of its rounding.
-The few that pass are measured in float64, so the answers are those of the tree.
+A copy in 16-bit integers screens out the entries that cannot be nearer, allowing for all of its
+rounding. The few that pass are measured in float64, so the answers are those of the tree.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from coterie.compute.exact import squared_distance
+from coterie.compute.intrinsics import pair_products, reinterpret
 from coterie.compute.jit import inline, kernel, subroutine
-from coterie.compute.panels import aligned, coordinates, squared_distance
+from coterie.compute.panels import aligned, coordinates
+from coterie.compute.quantised import HEADER, NEGLIGIBLE, quantise_row, relative_error
 from coterie.compute.simd import (
     LANES,
     Pointer,
@@ -25,49 +29,71 @@ from coterie.compute.simd import (
 from coterie.hierarchy.descent import insert
 from coterie.hierarchy.space import Space
 
-_ROUNDING = 2.0**-23  # twice float32's relative error
-_MARGIN = 2.0**-10
+_AT_ONCE = 4  # queries against one leaf: their sums fill eight registers
+_ROUNDING = 2.0**-20  # of the float32 steps, as a share of the squared lengths
 
 
 class Screen(NamedTuple):
-    panels: np.ndarray  # (point − centre) · scale
-    centre: np.ndarray
+    tiles: np.ndarray  # each leaf's points, quantised as (point − origin) · scale
+    origin: np.ndarray
     scale: float
+    trait_scale: float  # brings ease or spread within float32
+
+
+class _Gates(NamedTuple):
+    """An entry passes a query's gate if its screened square is at most base + slope · trait.
+
+    The trait is the entry's ease or spread. Padding has a base of NaN, which nothing passes.
+    """
+
+    base: np.ndarray
+    slope: np.ndarray
+    group: np.ndarray
 
 
 def make_screen(space: Space) -> Screen:
-    points = space.points[space.points[:, 0] < np.inf]
+    leaves, width, _ = space.panels.shape
+    points = space.points
+    if not (present := points[:, 0] < np.inf).all():
+        points = points[present]
     sample = points[:: 1 + len(points) // 64]
-    centre = np.sort(sample, axis=0)[len(sample) // 2]  # a median, which outliers cannot drag
-    reach = max((points.max(axis=0) - centre).max(), (centre - points.min(axis=0)).max())
-    screen = Screen(aligned(space.panels.shape, np.float32), centre, 2.0**40 / max(reach, 1e-130))
-    screen.panels[-1] = np.inf
+    origin = np.sort(sample, axis=0)[len(sample) // 2]  # a median, which outliers cannot drag
+    reach = max((points.max(axis=0) - origin).max(), (origin - points.min(axis=0)).max())
+    scale = 2.0 ** min(45 - math.frexp(reach * math.sqrt(width))[1], 450)
+    tiles = aligned((leaves, HEADER + (width + 1) // 2, LANES), np.int32)
+    tiles[-1] = 0
+    trait_scale = 1 / space.ease[: len(present)].max() if len(space.ease) else scale * scale
+    screen = Screen(tiles, origin, scale, trait_scale)
     refresh(screen, space, np.arange(len(space.points), dtype=np.int32))
     return screen
 
 
-@kernel
 def refresh(screen: Screen, space: Space, entries: np.ndarray) -> None:
     """Copy these entries from the space."""
-    width = len(screen.centre)
+    _quantise(screen, space.points, entries, np.zeros(screen.tiles.shape[1], np.int32))
+
+
+@kernel
+def _quantise(screen: Screen, points: np.ndarray, entries: np.ndarray, words: np.ndarray) -> None:
+    width, origin = len(screen.origin), pointer(screen.origin, 0)
     for entry in entries:
-        point, stored = pointer(space.points, entry * width), coordinates(screen.panels, entry)
-        for column in range(width):
-            stored[column * LANES] = (point[column] - screen.centre[column]) * screen.scale
+        point, stored = pointer(points, entry * width), coordinates(screen.tiles, entry)
+        if point[0] == np.inf:
+            reinterpret(stored, np.float32)[LANES] = np.inf  # its squared length
+            continue
+        quantise_row(point, width, origin, screen.scale, pointer(words, 0))
+        for word in range(len(words)):
+            stored[word * LANES] = words[word]
 
 
 def scan(
     space: Space, screen: Screen, queries: np.ndarray, found: np.ndarray, costs: np.ndarray
 ) -> None:
     """For each query, list the nearest entries that cost less than its `costs` did."""
-    padded = -(-len(queries) // 4) * 4
-    points = np.zeros((padded, len(screen.centre)), np.float32)
-    _scan(space, screen, queries, found, costs, points, np.full((padded, 4), np.nan))
-
-
-# Each query has a gate. An entry passes if its screened square is at most base + slope · trait,
-# where the trait is the entry's ease or spread. Padding has a gate of NaN, which nothing passes.
-_BASE, _SLOPE, _SLACK, _GROUP = range(4)
+    padded = len(queries) + -len(queries) % _AT_ONCE
+    words = np.zeros((padded, screen.tiles.shape[1]), np.int32)
+    gates = _Gates(*np.full((2, padded), np.nan, np.float32), np.full(padded, -2, np.int32))
+    _scan(space, screen, queries, found, costs, words, gates)
 
 
 @kernel
@@ -77,105 +103,108 @@ def _scan(
     queries: np.ndarray,
     found: np.ndarray,
     costs: np.ndarray,
-    points: np.ndarray,
-    gates: np.ndarray,
+    words: np.ndarray,
+    gates: _Gates,
 ) -> None:
-    leaves, width = len(screen.panels), len(screen.centre)
+    leaves, width, _ = screen.tiles.shape
+    base, slope, own = pointer(gates.base, 0), pointer(gates.slope, 0), pointer(gates.group, 0)
     for at in range(len(queries)):
-        stored, length = coordinates(screen.panels, queries[at]), 0.0
-        for column in range(width):
-            points[at, column] = stored[column * LANES]
-            length += np.float64(points[at, column]) * np.float64(points[at, column])
-        # Rounding moved this point, and any near it, by at most √length · _ROUNDING / 2.
-        gates[at, _SLACK] = 2 * length * _ROUNDING * _ROUNDING / _MARGIN + 1e-30
-        gates[at, _GROUP] = space.group[queries[at]] if len(space.group) else -2
-        _set_gate(space, screen, queries[at], costs[at, -1], pointer(gates, 4 * at))
+        for word in range(width):
+            words[at, word] = coordinates(screen.tiles, queries[at])[word * LANES]
+        if len(space.group):
+            own[at] = space.group[queries[at]]
+        _set_gate(space, screen, queries[at], costs[at, -1], gates, at)
     traits = space.ease if len(space.ease) else space.spread
     for step in range(leaves):
         leaf = (queries[0] // LANES + step) % leaves  # near neighbours first narrow the gates
-        panel, first = pointer(screen.panels, leaf * width * LANES), leaf * LANES
-        trait = load(traits, first) if len(traits) else splat(0.0)
+        tile, first = pointer(screen.tiles, leaf * width * LANES), leaf * LANES
+        trait = load(traits, first) * screen.trait_scale if len(traits) else splat(0.0)
+        trait = convert(trait + 1e-30, np.float32)
         group = space.group[leaves * LANES + leaf] if len(space.group) > LANES else -1
-        for at in range(0, len(points), 4):
-            gate = pointer(gates, 4 * at)
-            if group == gate[_GROUP] == gate[4 + _GROUP] == gate[8 + _GROUP] == gate[12 + _GROUP]:
+        for at in range(0, len(words), _AT_ONCE):
+            if group == own[at] == own[at + 1] == own[at + 2] == own[at + 3]:
                 continue
-            a, b, c, d = _tile(panel, pointer(points, at * width), width)
+            a, b, c, d = _squares(tile, pointer(words, at * width), width)
             passed = (
-                _passing(a, trait, gate, 0),
-                _passing(b, trait, gate, 4),
-                _passing(c, trait, gate, 8),
-                _passing(d, trait, gate, 12),
+                bits(a <= multiply_add(trait, slope[at], base[at])),
+                bits(b <= multiply_add(trait, slope[at + 1], base[at + 1])),
+                bits(c <= multiply_add(trait, slope[at + 2], base[at + 2])),
+                bits(d <= multiply_add(trait, slope[at + 3], base[at + 3])),
             )
             if passed[0] | passed[1] | passed[2] | passed[3]:
-                for offset in range(4):
-                    if passed[offset]:
-                        query = at + offset
-                        limit = _confirm(space, queries, query, first, passed[offset], found, costs)
-                        _set_gate(space, screen, queries[query], limit, pointer(gate, 4 * offset))
+                for query in range(at, at + _AT_ONCE):
+                    lanes = passed[query - at]
+                    if lanes and _confirm(space, queries[query], first, lanes, found, costs, query):
+                        _set_gate(space, screen, queries[query], costs[query, -1], gates, query)
 
 
 @inline
-def _tile(panel: Pointer, points: Pointer, width: int) -> tuple[Vector, Vector, Vector, Vector]:
-    a = b = c = d = splat(np.float32(0))
-    second, third = pointer(points, width), pointer(points, 2 * width)
-    fourth = pointer(points, 3 * width)
-    for column in range(width):
-        values = load(panel, column * LANES)
-        gap = values - points[column]
-        a = multiply_add(gap, gap, a)
-        gap = values - second[column]
-        b = multiply_add(gap, gap, b)
-        gap = values - third[column]
-        c = multiply_add(gap, gap, c)
-        gap = values - fourth[column]
-        d = multiply_add(gap, gap, d)
-    return a, b, c, d
+def _squares(tile: Pointer, a: Pointer, width: int) -> tuple[Vector, Vector, Vector, Vector]:
+    """Squared distances from a tile to the four quantised points that start at `a`."""
+    b, c, d = pointer(a, width), pointer(a, 2 * width), pointer(a, 3 * width)
+    with_a = with_b = with_c = with_d = splat(np.int32(0))
+    for word in range(HEADER, width):
+        values = load(tile, word * LANES)
+        with_a += pair_products(values, splat(a[word]))
+        with_b += pair_products(values, splat(b[word]))
+        with_c += pair_products(values, splat(c[word]))
+        with_d += pair_products(values, splat(d[word]))
+    header = reinterpret(tile, np.float32)
+    steps, lengths = load(header, 0) * -2, load(header, LANES)
+    return (
+        _square(with_a, steps, lengths, a),
+        _square(with_b, steps, lengths, b),
+        _square(with_c, steps, lengths, c),
+        _square(with_d, steps, lengths, d),
+    )
 
 
 @inline
-def _passing(squares: Vector, trait: Vector, gates: Pointer, at: int) -> int:
-    limits = multiply_add(trait, gates[at + _SLOPE], gates[at + _BASE])
-    return bits(squares <= convert(limits, np.float32))
+def _square(products: Vector, steps: Vector, lengths: Vector, point: Pointer) -> Vector:
+    header = reinterpret(point, np.float32)
+    return multiply_add(convert(products, np.float32) * steps, header[0], lengths + header[1])
 
 
-@inline
-def _set_gate(space: Space, screen: Screen, own: int, limit: float, gate: Pointer) -> None:
-    unit = screen.scale * screen.scale
-    limit *= unit * (1 + 2 * _MARGIN + (len(screen.centre) + 8) * _ROUNDING)
+@subroutine
+def _set_gate(space: Space, screen: Screen, own: int, limit: float, gates: _Gates, at: int) -> None:
+    # A point at distance r from one of length L is screened at no more than r + e(2L + r), and
+    # (r + s)² <= (1 + m) r² + (1 + 1/m) s² for any margin m.
+    error = relative_error(len(screen.origin) / 4)  # at most half a step in each column
+    margin = 16 * error + 64 * _ROUNDING
+    length = np.float64(reinterpret(coordinates(screen.tiles, own), np.float32)[LANES])
+    shift = 2.02 * error * np.sqrt(length) + 4 * NEGLIGIBLE
+    limit *= screen.scale * screen.scale * (1 + 1.25 * margin)
     base, slope = limit, 0.0
     if len(space.ease):
-        base, slope = limit * space.ease[own], limit
+        base, slope = limit * space.ease[own], limit / screen.trait_scale
     elif len(space.spread):
-        base, slope = limit - unit * space.spread[own], -unit
-    gate[_BASE], gate[_SLOPE] = base + gate[_SLACK], slope
+        base, slope = limit - screen.trait_scale * space.spread[own], -1.0
+    gates.base[at] = base + (1 + 1 / margin) * shift * shift + 4 * _ROUNDING * length
+    gates.slope[at] = slope
 
 
 @subroutine
 def _confirm(
-    space: Space,
-    queries: np.ndarray,
-    query: int,
-    first: int,
-    lanes: int,
-    found: np.ndarray,
-    costs: np.ndarray,
-) -> float:
-    own, width, wanted = queries[query], space.points.shape[1], found.shape[1]
-    entries, figures = pointer(found, query * wanted), pointer(costs, query * wanted)
+    space: Space, own: int, first: int, lanes: int, found: np.ndarray, costs: np.ndarray, at: int
+) -> bool:
+    """Measure the entries that passed, and say whether the query's list changed."""
+    points, width, wanted = space.points, space.points.shape[1], found.shape[1]
+    entries, figures = pointer(found, at * wanted), pointer(costs, at * wanted)
     if len(space.group):
         lanes &= bits(load(space.group, first) != space.group[own])
+    changed = False
     while lanes:
         other = first + lowest_bit(lanes)
         lanes &= lanes - 1
-        if other == own or other >= len(space.points) or space.points[other, 0] == np.inf:
+        if other == own or other >= len(points):
             continue
-        points = space.points
-        cost = squared_distance(pointer(points, own * width), pointer(points, other * width), width)
+        a, b = pointer(points, own * width), pointer(points, other * width)
+        cost = squared_distance(a, b, width, 1.0)
         if len(space.ease):
             cost /= space.ease[other] + space.ease[own]
         if len(space.spread):
             cost += space.spread[other] + space.spread[own]
         if cost < figures[wanted - 1]:
             insert(entries, figures, wanted, other, cost)
-    return figures[wanted - 1]
+            changed = True
+    return changed

@@ -45,7 +45,7 @@ def finish_in_windows(
                 living = np.union1d(living[:window], nearest[living[: 1 + window // 8]])
                 living = living[names[living] == living]
                 break
-            stale[window + window // 4 :] = False
+            stale[3 * window :] = False
             listed, asking = np.concatenate([living[stale], living[~stale]]), living[stale]
             found, key[asking] = distances(listed).nearest(len(asking), team)
             nearest[asking], fresh[asking] = listed[found], True
