@@ -76,7 +76,12 @@ def _from_document(document: dict[str, Any]) -> Model:
     def number(entry: dict[str, Any]) -> NumberRecipe:
         style = dict(entry["format"])
         kind = {"number": NumberFormat, "date": DateFormat}[style.pop("kind")]
-        return NumberRecipe(**entry | {"format": kind(**style)})
+        recipe = NumberRecipe(**entry | {"format": kind(**style)})
+        steps = [recipe.reference_day, recipe.log_scale, recipe.low, recipe.high]
+        finite = np.isfinite([recipe.mean, *(step for step in steps if step is not None)])
+        if not (finite.all() and recipe.deviation > 0 and recipe.weight >= 0):
+            raise ValueError("not a recipe")
+        return recipe
 
     def category(entry: dict[str, Any]) -> CategoryRecipe:
         levels, rare = tuple(entry["levels"]), tuple(entry["rare"])

@@ -10,29 +10,45 @@ from coterie.table.wording import shortened
 _MOST_TRAITS = 5
 _NOTABLE = 0.2  # standard deviations from the overall, to be a trait
 _NAMEWORTHY = 0.35
+_CLOSE = 0.7  # segments this near on a measure are not told apart by it
 _SAME_THING = 0.9  # the correlation at which a second trait adds nothing
 _LONG_NAME = 60
 
 
 def find_traits(profiles: Sequence[ColumnProfile], segment: int) -> list[Measure]:
-    """The measures on which a segment stands out most, one from a column, strongest first."""
+    """The measures on which a segment stands out, one from a column.
+
+    The first is the strongest. The second tells it from the segments that share the first.
+    """
 
     def strength(measure: Measure) -> float:
-        effects = measure.effects
-        effect, sign = abs(effects[segment]), np.sign(effects[segment])
+        effect = measure.effects[segment]
+        size = abs(effect)
         if measure.level is not None:
             # A level says most when most of the segment has it, and few outside do.
-            effect = max(0, effects[segment]) * min(1, measure.means[segment] / 0.8) ** 2
-        rival = np.delete(effects * sign, segment).max(initial=0)
-        return float(min(effect, 2.5) * (1.0 if abs(effects[segment]) >= rival else 0.75))
+            size = max(0, effect) * min(1, measure.means[segment] / 0.8) ** 2
+        outdone = (measure.effects * np.sign(effect) > abs(effect) + 1e-9).any()
+        # Rounded, so that columns which tie are not ordered by noise in the last digit.
+        return round(float(min(size, 2.5) * (0.75 if outdone else 1)), 9)
+
+    def lead(measure: Measure) -> np.ndarray:
+        return (measure.effects[segment] - measure.effects) * np.sign(measure.effects[segment])
 
     candidates = [max(p.measures, key=strength) for p in profiles if not p.described]
-    traits: list[Measure] = []
-    # Rounded, so that columns which tie are not ordered by noise in the last digit.
-    for measure in sorted(candidates, key=lambda m: (-round(strength(m), 9), m.column)):
-        if len(traits) == _MOST_TRAITS or strength(measure) < _NOTABLE:
-            break
-        if all(abs(np.mean(measure.scores * other.scores)) < _SAME_THING for other in traits):
+    candidates = [measure for measure in candidates if strength(measure) >= _NOTABLE]
+    candidates.sort(key=lambda m: (-strength(m), len(m.label), m.column))
+    traits = candidates[:1]
+    if traits:
+        rivals = np.setdiff1d(np.flatnonzero(lead(traits[0]) < _CLOSE), segment)
+        telling = [m for m in candidates[1:] if strength(m) >= _NAMEWORTHY]
+        if len(rivals) and telling:
+            candidates.insert(
+                1, max(telling, key=lambda m: lead(m)[rivals].min() + strength(m) / 2)
+            )
+    for measure in candidates[1:]:
+        repeats = (abs(np.mean(measure.scores * other.scores)) >= _SAME_THING for other in traits)
+        fresh = all(measure is not other for other in traits)
+        if len(traits) < _MOST_TRAITS and fresh and not any(repeats):
             traits.append(measure)
     return traits
 
@@ -69,7 +85,7 @@ def _phrase(measure: Measure, segment: int) -> str:
             if measure.means[segment] > 0.5
             else "often "
         )
-        return f"{column}: {hedge}{shortened(measure.level, 30)}"
+        return f"{column}: {hedge}{shortened(measure.level, 45)}"
     sign = np.sign(measure.effects[segment])
     # Where several segments lean the same way, the furthest is told from the rest.
     leaning = np.flatnonzero(measure.effects * sign >= _NAMEWORTHY)

@@ -129,7 +129,7 @@ def _pick(survey: Survey, ks: list[int], apart: set[int]) -> int:
         if _is_stable(survey, k) and survey.segment_stability(k).min() >= 0.7:
             return k
     workable = [k for k in ks if k >= 3][:4] or ks
-    for k in reversed(workable):
+    for k in [*reversed(workable), *(k for k in ks if k > workable[-1])]:
         if survey.shares(k).min() >= _USEFUL_SHARE and _is_stable(survey, k):
             return k
     sizeable = [
@@ -156,7 +156,7 @@ def _is_stable(survey: Survey, k: int) -> bool:
 
 
 def _reason(k: int, verdicts: dict[int, Verdict], stability: float, asked: bool) -> str:
-    overlap = f"{stability:.0%} overlap on resampled rows"
+    overlap = f"{int(100 * stability)}% overlap when the rows are resampled"
     natural = [each for each, verdict in verdicts.items() if verdict == "natural"]
     if verdicts[k] == "natural":
         return f"These {k} groups have clear gaps between them, and they come back ({overlap})."
@@ -165,8 +165,8 @@ def _reason(k: int, verdicts: dict[int, Verdict], stability: float, asked: bool)
         return f"The {k} segments that you asked for come back reliably ({overlap}){hint}."
     if verdicts[k] == "repeatable":
         return (
-            f"No k gives several clearly separate groups, and {k} is the most segments of a "
-            f"workable number and size that come back reliably ({overlap})."
+            f"No k gives several clearly separate groups, so {k} was picked as a workable number "
+            f"of sizeable segments that come back reliably ({overlap})."
         )
     steady = [str(each) for each, verdict in verdicts.items() if verdict != "unstable"]
     hint = f"; k = {' or '.join(steady[-3:])} is steadier" if steady else ""

@@ -16,6 +16,7 @@ from coterie.table import limits
 
 SEPARATORS = "\t;|,"  # the rarer in ordinary text, the earlier: ties go to the first
 HEAD_LINES = 200
+_ONE_NUMBER = re.compile(r"\W*\d[\d.]*(,\d+|(,\d{3})+\.\d+)?\W*")
 _BATCH_ROWS = 20_000
 
 
@@ -33,7 +34,7 @@ def split_cells(data: bytes, name: str) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_CHARACTERS))
     head = list(islice(_lines(data), HEAD_LINES))
     separator = _find_separator(head)
-    if separator == " ":
+    if separator == " " and '" "' not in head[0]:
         return _split_aligned(data, name)
     return _split_regular(data, head, separator, name) or _split_irregular(data, separator, name)
 
@@ -60,13 +61,17 @@ def _find_separator(head: list[str]) -> str:
             # Spreadsheets leave off the empty cells that end a row, so widths may differ.
             scores[separator] += 2 * sum(len(row) > 1 for row in rows) / len(rows)
     best = max(scores, key=scores.__getitem__)
+    if scores[best] < 1 and '" "' in lines[0]:  # as R writes a table
+        return " "
+    # A single column may hold commas that separate nothing.
+    if best not in lines[0] and all(_ONE_NUMBER.fullmatch(line) for line in lines[1:]):
+        return "\t"
     spaced = sum(len(line.split()) > 1 for line in lines) / len(lines)
     if best in lines[0] and scores[best] > 1:
         return best
     aligned = agreement([len(line.split()) for line in lines]) + 2 * spaced
     if aligned > scores[best] and spaced > 0.8:
         return " "
-    # A single column may hold commas that separate nothing.
     return best if scores[best] > 1 else "\t"
 
 

@@ -15,7 +15,10 @@ from coterie.table.wording import quoted
 
 Format = NumberFormat | DateFormat
 
-_DATE_WORDS = {"date", "dt", "datum", "fecha", "dob", "timestamp", "created", "updated", "joined"}
+_DATE_WORDS = {
+    *("date", "dt", "datum", "fecha", "dob", "birthday", "timestamp", "datetime"),
+    *("created", "updated", "joined", "opened", "seen", "signup"),
+}
 _FORCED_SHARE = 0.01  # a column that the user calls a number or a date is read as far as it goes
 
 

@@ -96,17 +96,16 @@ def _header_position(head: list[Row]) -> int:
     if len(head) > 10:
         used &= filled.sum(axis=0) > 1
     columns = np.flatnonzero(used)
+    previous = None  # the row before, if it was words over half of the columns
     for position, row in enumerate(head[: max(1, len(head) - 1)]):
-        opening = next(filter(None, row), "")
-        label = opening.endswith(":") or opening.startswith("sep=") or re.match(r"#.*:", opening)
+        opening, count = next(filter(None, row), ""), filled[position].sum()
+        if count <= 2 and re.search(r":$|^sep=|^#.*:", opening):
+            continue
+        numeric = any(map(_NUMERIC.fullmatch, row))
         # A data frame's index is written under an empty heading.
-        covered = filled[position, columns[1:]].sum() + 1
-        if covered >= 0.75 * len(columns) and not (label and filled[position].sum() <= 2):
-            return position
-        if filled[position].sum() > 1 and any(map(_NUMERIC.fullmatch, row)) and position:
-            before = filled[position - 1].sum()
-            if before > 1 and not label and not any(map(_NUMERIC.fullmatch, head[position - 1])):
-                return position - 1
+        if filled[position, columns[1:]].sum() + 1 >= 0.75 * len(columns):
+            return previous if numeric and previous is not None else position
+        previous = position if not numeric and count >= max(2, len(columns) / 2) else None
     return 0
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from coterie.table.cells import PARSED_SHARE, known_sample, parse_in_two_passes
+from coterie.table.cells import PARSED_SHARE, SAMPLE_CELLS, known_sample, parse_in_two_passes
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|CNY|SEK|NOK|DKK|Rs\.?|kr\.?)"
+_MARKED = r"[.,][0-9]"
 _PARTS = (
     rf"^(?<open>[(+\-−–]? ?)(?<before>{_CURRENCY})? ?(?<sign>[(+\-−–]?) ?"
     r"(?<digits>[\d.,](?:[\d.,'\u2019 ]*[\d.])?)(?<power>[eE][+-]?\d+)?(?<close>\)?) ?"
@@ -83,7 +84,9 @@ class MarkEvidence:
 
 def weigh_marks(column: pl.Series) -> MarkEvidence:
     cells = known_sample(column)
-    marked = cells.filter(cells.str.contains(r"\d[.,]|[.,]\d"))
+    marked = cells.filter(cells.str.contains(_MARKED))
+    if not len(marked) and len(column) > SAMPLE_CELLS:  # a lone 1,6 among whole numbers
+        marked = known_sample(column.filter(column.str.contains(_MARKED)))
     if not len(marked):
         return MarkEvidence(None, None, False)
     digits = marked.str.extract(r"([\d.,](?:[\d.,'\u2019 ]*\d)?)")
@@ -96,6 +99,7 @@ def weigh_marks(column: pl.Series) -> MarkEvidence:
 
 def _parts(texts: pl.Series) -> pl.DataFrame:
     unit = pl.concat_str("before", "after", ignore_nulls=True)
+    texts = texts.str.replace(r"^(\p{Sc}) ?-$|^- ?(\p{Sc})$", "${1}0${2}")  # an accountant's zero
     return texts.str.extract_groups(_PARTS).struct.unnest().with_columns(unit=unit)
 
 

@@ -18,14 +18,15 @@ MOST_LEVELS = 1_000
 REPEATED_ID = "an id that repeats"
 
 _ID_ENDINGS = {"id", "uuid", "guid", "key", "identifier"}
-_SERIAL_ENDINGS = {"no", "nr", "num", "number", "#", "code", "ref", "index", "row", "sku"}
+_SERIAL_ENDINGS = {"no", "nr", "num", "number", "#", "code", "ref", "row", "sku"}
 _ENTITIES = {"customer", "client", "account", "user", "member", "invoice", "respondent"}
 _ADDRESSES = {"zip", "zipcode", "postcode", "postal", "plz", "pincode", "fips", "telephone"}
-_CODE_ENDINGS = _ID_ENDINGS | {
-    *("code", "type", "category", "channel", "region", "zone", "group", "status", "gender", "sex"),
+_KIND_ENDINGS = {
+    *("type", "category", "channel", "region", "zone", "group", "status", "gender", "sex", "race"),
     *("state", "country", "city", "district", "branch", "store", "department", "occupation"),
-    *("race", "ethnicity", "marriage", "brand", "method"),
+    *("ethnicity", "marriage", "brand", "method"),
 }
+_COUNTING_WORDS = {"num", "n", "count", "total", "years", "per", "by", "in", "to", "at", "from"}
 _OUTCOMES = {
     *("y", "target", "label", "class", "outcome", "response", "responded", "churn", "churned"),
     *("exited", "attrition", "converted", "segment", "cluster"),
@@ -71,31 +72,30 @@ def _quantity_role(
 
     if _counts_rows(known):
         return Role("id", "counts the rows"), None
+    return _code_role(cells, words, known) or _unless_sparse(Role("number"), quantity, len(known))
+
+
+def _code_role(
+    cells: pl.Series, words: list[str], known: np.ndarray
+) -> tuple[Role, Column | None] | None:
+    """The role of whole numbers that name things rather than count them, if these do."""
     padded = cells.dtype == pl.String and spread(cells).str.contains(r"^\s*0\d+\s*$").any()
     address = not _ADDRESSES.isdisjoint(words) or words in (["phone"], ["phone", "number"])
     serial = words[-1] in _SERIAL_ENDINGS or "".join(words) in _ENTITIES or words[0] == "unnamed"
-    if padded or address or serial or _named_id(words) or words[-1] in _CODE_ENDINGS:
-        distinct = pl.Series(known).n_unique()
-        if distinct >= 0.95 * len(known) and (padded or serial or _named_id(words)) and not address:
-            return Role("id"), None
-        if words[-1] in ("num", "number", "no", "nr", "index") and _ENTITIES.isdisjoint(words):
-            if not (padded or address):
-                return Role("number"), quantity  # "children_num" counts something
-        elif distinct > 30 and words[-1] in _CODE_ENDINGS - _ID_ENDINGS - {"code"} and not padded:
-            return Role("number"), quantity  # "spend_in_store" is no code
-        if _is_count(words) and not (padded or address):
-            return Role("number"), quantity
-        role, column = _category_role(cells, words, "a code, not a quantity")
-        return (
-            (Role("ignored", "a postcode or phone number"), None)
-            if (address and column is None)
-            else (role, column)
-        )
-    return _unless_sparse(Role("number"), quantity, len(known))
-
-
-def _is_count(words: list[str]) -> bool:
-    return not {"num", "n", "count", "per", "by", "in", "total"}.isdisjoint(words[:-1])
+    kind = words[-1] in _KIND_ENDINGS and _COUNTING_WORDS.isdisjoint(words[:-1])
+    if not (padded or address or serial or kind or _named_id(words)):
+        return None
+    distinct = pl.Series(known).n_unique()
+    if distinct >= 0.95 * len(known) and (padded or serial or _named_id(words)) and not address:
+        return Role("id"), None
+    # "children_num" is a count and "invoice_num" is not; "store" is a code only if it has few.
+    named = words[-1] in ("code", "sku") or (serial and words[0] in _ENTITIES) or _named_id(words)
+    if not (padded or address or named or (kind and distinct <= 60)):
+        return None
+    role, column = _category_role(cells, words, "a code, not a quantity")
+    if address and column is None:
+        role = Role("ignored", "a postcode or phone number")
+    return role, column
 
 
 def _counts_rows(known: np.ndarray) -> bool:

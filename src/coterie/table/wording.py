@@ -1,5 +1,6 @@
 """Small pieces of the sentences that notes and errors are made of."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -43,4 +44,5 @@ def find_name(wanted: str, names: Sequence[str], kind: str = "column") -> str:
 
 
 def name_key(name: str) -> str:
-    return "".join(name.casefold().replace("_", " ").split())
+    plain = unicodedata.normalize("NFKC", name).casefold().removeprefix("'")
+    return "".join(plain.replace("_", " ").split())

@@ -1,6 +1,7 @@
 """Excel workbooks, through fastexcel."""
 
 import io
+import logging
 import zipfile
 from typing import Any
 
@@ -11,6 +12,9 @@ from coterie.table import limits
 from coterie.table.delimited import Grid
 from coterie.table.layout import Layout, find_layout
 from coterie.table.wording import find_name, listed, quoted
+
+# It logs a warning for each empty column, which Python would print for want of a handler.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read_workbook(data: bytes, name: str, sheet: str | None) -> tuple[pl.DataFrame, list[str]]:

@@ -1,0 +1,3 @@
+from coterie.cli.main import main
+
+main()

@@ -1,0 +1,83 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from coterie import load, segment
+from tests.made_tables import EXAMPLE
+
+CELLS = pl.read_csv(EXAMPLE, infer_schema=False)
+
+
+@pytest.fixture(scope="module")
+def result():
+    return segment(EXAMPLE, 7)  # more segments than habits, so that many rows lie near a border
+
+
+@pytest.fixture(scope="module")
+def saved(result, tmp_path_factory):
+    return result.save(tmp_path_factory.mktemp("saved") / "model.json")
+
+
+def test_a_loaded_model_gives_the_fitted_labels(result, saved):
+    model = load(saved.parent)
+    assigned = model.assign(EXAMPLE)
+    assert model.names == result.names
+    assert assigned.table.equals(result.table)
+    np.testing.assert_array_equal(assigned, result.labels)
+
+
+def test_any_rows_in_any_layout_get_the_same_labels(result):
+    changed = CELLS.drop("Customer ID", "Churned").with_columns(extra=1)[:, ::-1]
+    changed = changed.rename({"Days idle": "days_idle"})
+    np.testing.assert_array_equal(result.assign(changed).labels, result.labels)
+    for row in (0, CELLS["Age"].is_null().arg_max()):
+        assert result.assign(CELLS[row]).labels == result.labels[row]
+    np.testing.assert_array_equal(result.assign(pd.read_csv(EXAMPLE)).labels, result.labels)
+
+
+def test_typed_values_match_their_text(result):
+    typed = CELLS.with_columns(
+        pl.col("Start date").str.to_date(),
+        pl.col("Spend", "Basket").str.replace_all("[$,]", "").cast(float),
+        pl.col("Discount").str.strip_suffix("%").cast(float) / 100,
+    )
+    np.testing.assert_array_equal(result.assign(typed).labels, result.labels)
+
+
+def test_new_categories_and_unreadable_cells_are_counted(result):
+    assigned = result.assign(CELLS[:3].with_columns(Channel=pl.lit("Fax"), Orders=pl.lit("lots")))
+    assert set(assigned.labels) <= set(result.names)
+    assert '3 cells such as "lots"' in assigned.notes[0]
+    assert '3 rows held a value that the model has not seen, such as "Fax"' in assigned.notes[1]
+
+
+def test_a_missing_column_is_named(result):
+    with pytest.raises(ValueError, match='no column "Orders"'):
+        result.assign(CELLS.drop("Orders"))
+
+
+def test_the_file_holds_no_rows_and_is_not_overwritten(result, saved):
+    assert "SYN-" not in saved.read_text()
+    with pytest.raises(FileExistsError):
+        result.save(saved)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda model: model.update(version=2), "newer"),
+        (lambda model: model.pop("numbers"), "damaged"),
+        (lambda model: model["segments"][0]["centre"].pop(), "damaged"),
+        (lambda model: model["numbers"][0].update(deviation=0), "damaged"),
+        (lambda model: model["numbers"][0].update(mean="x"), "damaged"),
+    ],
+)
+def test_damaged_models_are_refused(saved, tmp_path, damage, message):
+    model = json.loads(saved.read_text())
+    damage(model)
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    with pytest.raises(ValueError, match=message):
+        load(tmp_path)

@@ -1,0 +1,231 @@
+import datetime
+import gzip
+import io
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+
+from coterie.table import limits
+from coterie.table.read import read_table
+
+HEADER = ["name", "city", "orders", "spend"]
+
+
+def rows_of(count):
+    return [
+        (f"c{i}", ["Peña", "Lyon"][i % 2], str(3 * i % 11), f"{i % 17}.5") for i in range(count)
+    ]
+
+
+def text_of(rows, separator=","):
+    return "".join(separator.join(row) + "\n" for row in [HEADER, *rows])
+
+
+def read(tmp_path, content, **options):
+    path = tmp_path / "table.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_table(path, **options)
+
+
+def after_row(text, position, line):
+    lines = text.splitlines(keepends=True)
+    return "".join([*lines[:position], line, *lines[position:]])
+
+
+def aligned(text):
+    lines = (line.split(",") for line in text.splitlines())
+    return "".join("".join(cell.rjust(9) for cell in line) + "\n" for line in lines)
+
+
+# Each way of saving, and what the notes must mention.
+SAVINGS = {
+    "plain": (lambda t: t, None),
+    "semicolons": (lambda t: t.replace(",", ";"), None),
+    "tabs": (lambda t: t.replace(",", "\t"), None),
+    "pipes": (lambda t: t.replace(",", "|"), None),
+    "aligned": (aligned, None),
+    "crlf": (lambda t: t.replace("\n", "\r\n"), None),
+    "cr": (lambda t: t.replace("\n", "\r"), None),
+    "quoted": (lambda t: '"' + t.replace(",", '","').replace("\n", '"\n"')[:-1], None),
+    "trailing separator": (lambda t: t.replace("\n", ",\n"), None),
+    "no last newline": (lambda t: t[:-1], None),
+    "blank end": (lambda t: t + "\n,,,\n\n", None),
+    "gzip": (lambda t: gzip.compress(t.encode()), None),
+    "bom": (lambda t: t.encode("utf-8-sig"), None),
+    "utf-16": (lambda t: t.encode("utf-16"), "utf_16"),
+    "cp1252": (lambda t: t.encode("cp1252"), "cp1252"),
+    "sep line": (lambda t: "sep=;\n" + t.replace(",", ";"), "above the header"),
+    "title": (lambda t: "Customers, by city\n\n" + t, "Customers"),
+    "padded title": (lambda t: "Customers,,,\nExported:,2024-01-01,,\n,,,\n" + t, "2 lines"),
+    "aligned title": (lambda t: "Our best customers\n\n" + aligned(t), "Our best"),
+    "units": (lambda t: after_row(t, 1, ",,(count),EUR\n"), "part of the header"),
+    "blank row": (lambda t: after_row(t, -3, "\n"), "1 blank row"),
+    "repeated header": (lambda t: after_row(t, -3, ",".join(HEADER) + "\n"), "repeated header"),
+    "total": (lambda t: t + "Total,,12,345.5\n", "1 totals row"),
+    "subtotal": (lambda t: after_row(t, 9, ",Lyon Total,12,345.5\n"), "row 10"),
+    "footnote": (lambda t: t + "\nSource: the sales system\n", "1 footnote"),
+}
+
+
+@pytest.mark.parametrize("count", [20, 450])  # the longer one reaches the fast parser
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_every_way_of_saving_gives_the_same_cells(tmp_path, saving, count):
+    save, mention = SAVINGS[saving]
+    table = read(tmp_path, save(text_of(rows_of(count))))
+    assert table.cells.columns == HEADER
+    assert table.cells.rows() == rows_of(count)
+    assert mention in " ".join(table.notes) if mention else table.notes == ()
+
+
+@pytest.mark.parametrize("position", [5, 400])
+@pytest.mark.parametrize(
+    ("line", "cells", "mention"),
+    [
+        ("x,Lyon,1\n", ("x", "Lyon", "1", None), "fewer cells"),
+        ("x,Lyon,1,2,3\n", ("x", "Lyon", "1", "2", "3"), "more cells"),
+        ("x,Lyon,1,\n", ("x", "Lyon", "1", None), None),
+        ('x,"a,\nb",1,2\n', ("x", "a,\nb", "1", "2"), None),
+        ('x,5" disk,1,2\n', ("x", '5" disk', "1", "2"), None),
+        ('x,"",1,2\n', ("x", None, "1", "2"), None),
+        ("Total,Paris,1,2\n", ("Total", "Paris", "1", "2"), None),
+    ],
+)
+def test_odd_rows_are_kept_whole(tmp_path, line, cells, mention, position):
+    table = read(tmp_path, after_row(text_of(rows_of(450)), position + 1, line))
+    assert table.cells.height == 451
+    assert table.cells.row(position) == cells
+    if mention:
+        assert mention in table.notes[0]
+        assert f"row {position + 2}" in table.notes[0]
+    else:
+        assert table.notes == ()
+
+
+def test_an_unlabelled_row_of_sums_is_skipped(tmp_path):
+    rows = rows_of(20)
+    sums = [str(sum(float(row[i]) for row in rows)) for i in (2, 3)]
+    assert read(tmp_path, text_of([*rows, ("", "", *sums)])).cells.height == 20
+    assert read(tmp_path, text_of([*rows, ("", "", "4", "2.5")])).cells.height == 21
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "first"),
+    [
+        ("1.5,2\n3.5,4\n5.5,1\n", ["column_1", "column_2"], ("1.5", "2")),
+        ("0,1\n3.5,4\n5.5,1\n", ["0", "1"], ("3.5", "4")),
+        ("land,2019,2020\na,1,2\nb,3,4\n", ["land", "2019", "2020"], ("a", "1", "2")),
+        (",a,a\nx,1,2\ny,3,4\n", ["column_1", "a", "a_2"], ("x", "1", "2")),
+        ('"a","b"\n"x",1,2\n"y",3,4\n', ["column_1", "a", "b"], ("x", "1", "2")),
+        ("city\nNew York\nRome\nSan Jose\n", ["city"], ("New York",)),
+        ("Annual spend\n1,5\n2,25\n3,5\n4,75\n", ["Annual spend"], ("1,5",)),
+        ("a;b\n1,5;2,5\n3,5;4,5\n", ["a", "b"], ("1,5", "2,5")),
+        ("a,b\nx;y;z,1\nx;y;w,2\n", ["a", "b"], ("x;y;z", "1")),
+        ('a, b\n1, "x, y"\n2, "z"\n', ["a", "b"], ("1", "x, y")),
+        ("| a | b |\n|---|---|\n|x|2|\n|y|3|\n", ["a", "b"], ("x", "2")),
+        ("a b\n1 2\n30 400\n5 6\n", ["a", "b"], ("1", "2")),
+        ('"a" "b"\n"New York" 2\n"Rome" 400\n"Bonn" 6\n', ["a", "b"], ("New York", "2")),
+        (
+            "City name   Spend  Age\nNew York    1,200   31\nRome                45\nBonn  "
+            "         17   52\n",
+            ["City name", "Spend", "Age"],
+            ("New York", "1,200", "31"),
+        ),
+        (
+            "h,Q1,Q1\nid,spend,visits\na,1,2\nb,3,4\n",
+            ["h id", "Q1 spend", "Q1 visits"],
+            ("a", "1", "2"),
+        ),
+    ],
+)
+def test_headers_and_separators(tmp_path, text, names, first):
+    cells = read(tmp_path, text).cells
+    assert (cells.columns, cells.row(0)) == (names, first)
+
+
+@pytest.mark.parametrize("word", ["动痕哀勾", "7 ℃, 92 µm", "対呈表グザジガ"])
+def test_utf8_is_never_mistaken(tmp_path, word):
+    table = read(tmp_path, text_of([(f'"{word}"', *row[1:]) for row in rows_of(40)]))
+    assert set(table.cells["name"]) == {word}
+
+
+def test_a_named_encoding_is_used(tmp_path):
+    data = "city,n\nŁódź,1\nBrno,2\n".encode("cp1250")
+    assert read(tmp_path, data, encoding="cp1250").cells["city"][0] == "Łódź"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is empty"),
+        (b"a,b\n", "no rows"),
+        (b",,\n,,\n", "no rows"),
+        (b'a,b\n1,"x\n2,y\n3,z\n', "Line 2 .* never closed"),
+        (gzip.compress(b"a,b\n1,2\n" * 99)[:-12], "gzip"),
+        (b"PK\x03\x04 torn", "workbook"),
+        (b"PAR1\0\0 torn", "Parquet"),
+        (bytes(range(256)) * 9, "does not look like"),
+        (b'[{"a": 1, "b": 2}]', "does not look like"),
+        (b"a,b\n1," + b"x" * 1_000_001, "1,000,000 characters"),
+        (b",".join([b"a"] * 2001), "2,001 columns"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_unreadable_files_say_why(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, content)
+
+
+def test_the_size_limit_applies_after_decompression(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_BYTES", 10_000)
+    with pytest.raises(ValueError, match="once unpacked"):
+        read(tmp_path, gzip.compress(b"1,2\n" * 5_000))
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text_of(rows_of(5)).encode())))
+    assert read_table("-").cells.rows() == rows_of(5)
+
+
+def test_a_workbook_keeps_its_types_and_skips_its_notes(tmp_path):
+    path, day = tmp_path / "book.xlsx", datetime.datetime(2024, 2, 1)
+    with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
+        book.add_worksheet("Notes").write_column(0, 0, ["Read me", "first"])
+        sheet = book.add_worksheet("Data")
+        sheet.write(1, 1, "Customers")
+        sheet.write_row(3, 1, ["code", "rate", "day", "age"])
+        for row in range(6):
+            sheet.write_row(4 + row, 1, [f"00{row}", 1e-8 / 3, day, 30 if row else "NA"])
+        sheet.write_row(10, 1, ["Total", 1, None, 150])
+    table = read_table(path)
+    assert table.cells.height == 6
+    assert table.cells.row(0) == ("000", pytest.approx(1e-8 / 3, rel=1e-14), day, "NA")
+    assert 'skipped "Notes"' in table.notes[0]
+    assert read_table(path, sheet="notes").cells.rows() == [("first",)]
+    with pytest.raises(ValueError, match='Did you mean "Data"'):
+        read_table(path, sheet="Dta")
+
+
+def test_pandas_frames_of_every_kind_of_column():
+    frame = pd.DataFrame(
+        {
+            0: pd.array([1, None], "Int64"),
+            "mixed": [1, "a"],
+            "level": pd.cut([1, 5], 2),
+            "month": pd.period_range("2024-01", periods=2, freq="M"),
+        },
+        index=pd.Index(["x", "y"], name="who"),
+    )
+    cells = read_table(frame).cells
+    assert cells.columns == ["who", "0", "mixed", "level", "month"]
+    assert cells.row(1) == ("y", None, "a", "(3.0, 5.0]", "2024-02")
+
+
+def test_arrays_lazy_frames_and_parquet(tmp_path):
+    frame = pl.DataFrame({"column_1": [1.0, 2.0], "column_2": [3.0, 5.0]})
+    frame.write_parquet(tmp_path / "t.parquet")
+    for source in (np.array([[1.0, 3.0], [2.0, 5.0]]), frame.lazy(), tmp_path / "t.parquet"):
+        assert read_table(source).cells.equals(frame)
