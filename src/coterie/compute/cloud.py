@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coterie.compute.jit import inline
-from coterie.compute.pairwise import to_three_rows
-from coterie.compute.panels import as_panels
+from coterie.compute.panels import as_panels, squared_distances
 from coterie.compute.simd import LANES, Vector, bits, load, multiply_add, pointer, splat, sqrt
 
 _NARROWEST_PRODUCT = 12  # columns; below this the square roots take the time
@@ -31,26 +30,24 @@ def as_cloud(rows: np.ndarray) -> Cloud:
 
 
 @inline
-def distance_tile(cloud: Cloud, first: int, row: int) -> tuple[Vector, Vector, Vector]:
-    """From the panel that starts at `first` to three rows. Past the end, `row` repeats."""
-    rows, lengths = cloud.rows, pointer(cloud.lengths, 0)
-    count, width = rows.shape
+def distance_tile(cloud: Cloud, first: int, a: int, b: int) -> tuple[Vector, Vector]:
+    """From the panel that starts at `first` to rows a and b. A third row's sums would spill."""
+    width, lengths = cloud.rows.shape[1], pointer(cloud.lengths, 0)
     panel = pointer(cloud.panels, first * width)
-    if len(cloud.lengths) and row + 2 < count:
-        a = pointer(rows, row * width)
-        b, c = pointer(a, width), pointer(a, 2 * width)
-        with_a = with_b = with_c = splat(0.0)
+    row_a, row_b = pointer(cloud.rows, a * width), pointer(cloud.rows, b * width)
+    if len(cloud.lengths):
+        with_a = with_b = splat(0.0)
         for column in range(width):
             values = load(panel, column * LANES)
-            with_a = multiply_add(values, a[column], with_a)
-            with_b = multiply_add(values, b[column], with_b)
-            with_c = multiply_add(values, c[column], with_c)
-        to_a, close_a = _from_products(with_a, load(lengths, first) + lengths[row])
-        to_b, close_b = _from_products(with_b, load(lengths, first) + lengths[row + 1])
-        to_c, close_c = _from_products(with_c, load(lengths, first) + lengths[row + 2])
-        if not close_a | close_b | close_c:
-            return sqrt(to_a), sqrt(to_b), sqrt(to_c)
-    return to_three_rows(panel, rows, row)
+            with_a = multiply_add(values, row_a[column], with_a)
+            with_b = multiply_add(values, row_b[column], with_b)
+        to_a, close_a = _from_products(with_a, load(lengths, first) + lengths[a])
+        to_b, close_b = _from_products(with_b, load(lengths, first) + lengths[b])
+        if not close_a | close_b:
+            return sqrt(to_a), sqrt(to_b)
+    return sqrt(squared_distances(panel, row_a, 1, width)), sqrt(
+        squared_distances(panel, row_b, 1, width)
+    )
 
 
 @inline

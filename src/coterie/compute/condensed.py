@@ -5,11 +5,10 @@ import numpy as np
 from coterie.compute.cloud import Cloud, as_cloud, distance_tile
 from coterie.compute.intrinsics import on_stack
 from coterie.compute.jit import inline, kernel
-from coterie.compute.pairwise import AT_ONCE
 from coterie.compute.simd import LANES, Pointer, Vector, pointer, store
 from coterie.compute.threads import Team, spans
 
-_BAND = 16 * AT_ONCE  # rows that share one pass over the others
+_BAND = 48  # rows that share one pass over the others
 _THREADED_WORK = 1 << 21
 
 
@@ -24,15 +23,14 @@ def row_starts(count: int) -> np.ndarray:
     return row_start.py_func(np.arange(count), count)  # type: ignore[attr-defined]
 
 
-def condensed_distances(rows: np.ndarray, team: Team) -> np.ndarray:
-    """Euclidean, between float64 rows."""
+def condensed_distances(rows: np.ndarray, team: Team, out: np.ndarray) -> None:
+    """Fill `out` with the Euclidean distances between float64 rows."""
     count, width = rows.shape
-    out, cloud = np.empty(count * (count - 1) // 2), as_cloud(rows)
+    cloud = as_cloud(rows)
     if len(out) * (width + 8) < _THREADED_WORK:
         _fill(cloud, 0, count, out)
     else:
         team.map(lambda span: _fill(cloud, *span, out), spans(count, _BAND))
-    return out
 
 
 @kernel
@@ -42,12 +40,12 @@ def _fill(cloud: Cloud, start: int, stop: int, out: np.ndarray) -> None:
     strip = LANES * (1 + 128 // width)  # stays in the first-level cache
     for begin in range(start & -LANES, count, strip):
         end = begin + strip if begin + strip < count else count
-        for row in range(start, stop if stop < end else end, AT_ONCE):
+        for row in range(start, stop if stop < end else end, 2):
+            second = row + (row + 1 < stop)
             for first in range(begin if begin > row else row & -LANES, end, LANES):
-                to_a, to_b, to_c = distance_tile(cloud, first, row)
+                to_a, to_b = distance_tile(cloud, first, row, second)
                 _store_pairs(to_a, row, first, count, edge, out)
-                _store_pairs(to_b, row + 1, first, count, edge, out)
-                _store_pairs(to_c, row + 2, first, count, edge, out)
+                _store_pairs(to_b, second, first, count, edge, out)
 
 
 @inline

@@ -9,14 +9,13 @@ from coterie.compute.checks import read_only
 from coterie.compute.cloud import Cloud, as_cloud, distance_tile
 from coterie.compute.condensed import row_starts
 from coterie.compute.jit import inline, kernel
-from coterie.compute.pairwise import AT_ONCE
 from coterie.compute.panels import aligned, first_smallest
 from coterie.compute.progress import report
 from coterie.compute.simd import LANES, Pointer, Vector, load, maximum, pointer, splat, store
 from coterie.compute.threads import Team
 
-_BAND = 16 * AT_ONCE  # about this many rows share one pass over the others
-_STRIP = 8 * LANES  # points measured before their figures are folded into groups
+_BAND = 48  # about this many rows share one pass over the others
+_STRIP = 9 * LANES  # points measured before their figures are folded into groups
 
 
 class GroupDistances:
@@ -29,9 +28,8 @@ class GroupDistances:
         self._cancelled = False
         self.count = len(self._bounds) - 1
 
-    def condensed(self, team: Team) -> np.ndarray:
-        """All pairs of groups, measuring each pair of rows once."""
-        out = np.empty(self.count * (self.count - 1) // 2)
+    def condensed(self, team: Team, out: np.ndarray) -> None:
+        """Fill `out` with all pairs of groups, measuring each pair of rows once."""
         starts = row_starts(self.count)
 
         def keep(first: int, table: np.ndarray) -> None:
@@ -39,7 +37,6 @@ class GroupDistances:
                 out[starts[group] + group + 1 : starts[group] + self.count] = row[group + 1 :]
 
         self._visit(self.count - 1, keep, team)
-        return out
 
     def nearest(self, queries: int, team: Team) -> tuple[np.ndarray, np.ndarray]:
         """For each of the first `queries` groups, the nearest other group, and how far."""
@@ -125,16 +122,23 @@ def _fold(
             store(sums, position, splat(0.0))
         for first in range(begin, end, LANES):
             column = pointer(sums, first - begin - first_group * _STRIP)
-            for row in range(start, stop, AT_ONCE):
-                to_a, to_b, to_c = distance_tile(cloud, first, row)
-                _add(to_a, column, group[row], share[row], largest)
-                if row + 1 < stop:
-                    _add(to_b, column, group[row + 1], share[row + 1], largest)
-                if row + 2 < stop:
-                    _add(to_c, column, group[row + 2], share[row + 2], largest)
+            for a in range(start, stop, 2):
+                b = a + (a + 1 < stop)
+                to_a, to_b = distance_tile(cloud, first, a, b)
+                _add(to_a, column, group[a], share[a], largest)
+                if b > a:
+                    _add(to_b, column, group[b], share[b], largest)
+        apart = group[end - 1] - group[begin] == end - 1 - begin  # no two share a group
         for own in range(len(table)):
             found, cells = pointer(sums, own * _STRIP - begin), pointer(table, own * table.shape[1])
-            if largest:
+            if apart:
+                cells = pointer(cells, group[begin] - begin)
+                for other in range(begin, end):
+                    old, new = cells[other], found[other]
+                    cells[other] = (
+                        (new if new > old else old) if largest else old + share[other] * new
+                    )
+            elif largest:
                 for other in range(begin, end):
                     old = cells[group[other]]
                     cells[group[other]] = found[other] if found[other] > old else old

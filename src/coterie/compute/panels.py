@@ -11,14 +11,16 @@ from coterie.compute.simd import (
     LANES,
     Pointer,
     Vector,
-    bits,
+    convert,
+    lane_numbers,
     load,
-    lowest_bit,
     minimum,
     multiply_add,
     pointer,
     smallest,
+    splat,
     store,
+    where,
 )
 
 
@@ -72,21 +74,31 @@ def measure(panels: np.ndarray, point: Pointer, start: int, stop: int, out: np.n
         store(out, first, squared_distances(pointer(panels, first * width), point, LANES, width))
 
 
+@inline
+def keep_lowest(lows: Vector, starts: Vector, values: Vector, first: int) -> tuple[Vector, Vector]:
+    """Keep each lane's lowest value so far, and the start of the vector that it came in."""
+    return minimum(values, lows), where(values < lows, first, starts)
+
+
+@inline
+def lowest(lows: Vector, starts: Vector) -> tuple[float, int]:
+    """The lowest value that `keep_lowest` saw, and its first position."""
+    low = smallest(lows)
+    positions = starts + convert(lane_numbers(), np.float64)
+    return low, int(smallest(where(lows == low, positions, np.inf)))
+
+
 @subroutine
 def first_smallest(values: Pointer, start: int, stop: int) -> int:
     """The first position of the smallest of values[start:stop], which must not be empty."""
     last = stop - LANES
-    found = start
     if last < start:
+        found = start
         for position in range(start + 1, stop):
             found = position if values[position] < values[found] else found
         return found
-    lows = load(values, last)
-    for position in range(start, last, LANES):
-        lows = minimum(load(values, position), lows)
-    low = smallest(lows)
-    while found < last and not bits(load(values, found) == low):
-        found += LANES
-    found = found if found < last else last
-    # The extra bit keeps the answer in range if the values hold NaN.
-    return found + lowest_bit(bits(load(values, found) == low) | 1 << (LANES - 1))
+    lows, starts = splat(np.inf), splat(np.float64(start))
+    for first in range(start, last, LANES):
+        lows, starts = keep_lowest(lows, starts, load(values, first), first)
+    lows, starts = keep_lowest(lows, starts, load(values, last), last)
+    return lowest(lows, starts)[1]

@@ -11,7 +11,7 @@ from coterie.compute.memory import available_memory
 from coterie.compute.threads import Team
 from coterie.hierarchy.direct import join_directly
 from coterie.hierarchy.joins import at_height, children_first, renamed
-from coterie.hierarchy.matrix import join_distances
+from coterie.hierarchy.matrix import carve, join_matrix, matrix_memory, weigh
 from coterie.hierarchy.methods import COMPLETE, GEOMETRIC, INVERTING, SINGLE, WARD
 from coterie.hierarchy.passes import join_by_passes
 
@@ -30,10 +30,15 @@ def join_points(
     if narrow and count <= MOST_DIRECT_ROWS:
         return join_directly(rows, method, weights)
     if count <= MOST_MATRIX_ROWS:
-        y = condensed_distances(rows, team)
+        y, pool = carve(matrix_memory(count), count)
+        condensed_distances(rows, team, y)
         if method == SINGLE:
             return join_by_passes(read_only(y), count, team)
-        joins = join_distances(np.square(y, out=y) if squared else y, method, weights, team)
+        if squared:
+            np.square(y, out=y)
+        elif method == WARD and (weights != 1).any():
+            weigh(y, weights)
+        joins = join_matrix(y, pool, method, weights, team)
         if squared:
             np.sqrt(joins[:, 2], out=joins[:, 2])
         return joins

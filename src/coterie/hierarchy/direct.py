@@ -6,23 +6,24 @@ The living are kept side by side: the last takes the place of one that goes.
 
 import numpy as np
 
+from coterie.compute.condensed import row_start
 from coterie.compute.intrinsics import reinterpret
 from coterie.compute.jit import inline, kernel
 from coterie.compute.panels import (
     as_panels,
     coordinates,
+    keep_lowest,
+    lowest,
     squared_distances,
 )
 from coterie.compute.simd import (
     LANES,
     Pointer,
-    Vector,
     convert,
     lane_numbers,
     load,
     minimum,
     pointer,
-    smallest,
     splat,
     store,
     where,
@@ -34,13 +35,21 @@ from coterie.hierarchy.methods import SINGLE, WARD, share
 def join_directly(rows: np.ndarray, method: int, weights: np.ndarray) -> np.ndarray:
     """Joins in merge order, for single, Ward, centroid or median linkage."""
     count = len(rows)
-    panels, joins = as_panels(rows), np.empty((count - 1, 4))
-    table = np.zeros((7, count + LANES))
     if method == SINGLE:
-        _prim(rows, panels, table, joins)
-        return by_height(joins)
-    _closest_first(panels, weights, method, table, joins)
+        return span_directly(rows, count)
+    joins = np.empty((count - 1, 4))
+    _closest_first(as_panels(rows), weights, method, np.zeros((7, count + LANES)), joins)
     return joins
+
+
+def span_directly(data: np.ndarray, count: int) -> np.ndarray:
+    """Single linkage's joins in merge order, from rows or from condensed distances."""
+    joins, table = np.empty((count - 1, 4)), np.zeros((4, count + LANES))
+    if data.ndim == 1:
+        _prim(None, None, data, table, joins)
+    else:
+        _prim(data, as_panels(data), None, table, joins)
+    return by_height(joins)
 
 
 @inline
@@ -51,42 +60,45 @@ def _move(panels: np.ndarray, source: int, target: int) -> None:
     old[0] = np.inf
 
 
-@inline
-def _lower(lows: Vector, starts: Vector, values: Vector, first: int) -> tuple[Vector, Vector]:
-    """Keep each lane's lowest value so far, and the start of the vector that it came in."""
-    return minimum(values, lows), where(values < lows, first, starts)
-
-
-@inline
-def _lowest(lows: Vector, starts: Vector) -> tuple[float, int]:
-    low = smallest(lows)
-    positions = starts + convert(lane_numbers(), np.float64)
-    return low, int(smallest(where(lows == low, positions, np.inf)))
-
-
 @kernel
-def _prim(rows: np.ndarray, panels: np.ndarray, table: np.ndarray, joins: np.ndarray) -> None:
+def _prim(
+    rows: np.ndarray | None,
+    panels: np.ndarray,
+    y: np.ndarray | None,
+    table: np.ndarray,
+    joins: np.ndarray,
+) -> None:
     """Grow a minimum spanning tree from row 0. The rows still outside it stand before `left`."""
-    count, width = rows.shape
-    size = table.shape[1]
-    names, gaps, sources = pointer(table, 0), pointer(table, size), pointer(table, 2 * size)
+    count, size = len(joins) + 1, table.shape[1]
+    names, gaps = reinterpret(pointer(table, 0), np.int64), pointer(table, size)
+    sources, given = pointer(table, 2 * size), pointer(table, 3 * size)
     for at in range(size):
-        names[at], gaps[at] = at, np.inf
+        names[at], gaps[at], given[at] = at, np.inf, np.inf
     at = 0
     for left in range(count - 1, 0, -1):
         newest = names[at]
-        _move(panels, left, at)
         names[at], gaps[at], sources[at] = names[left], gaps[left], sources[left]
-        gaps[left] = np.inf
-        point, lows, starts = pointer(rows, int(newest) * width), splat(np.inf), splat(0.0)
+        gaps[left] = given[left] = np.inf
+        if rows is not None:
+            _move(panels, left, at)
+        if y is not None:
+            for at in range(left):
+                low = newest if newest < names[at] else names[at]
+                given[at] = pointer(y, 0)[row_start(low, count) + newest + names[at] - low]
+        lows, starts = splat(np.inf), splat(0.0)
         for first in range(0, left, LANES):
-            squares = squared_distances(pointer(panels, first * width), point, 1, width)
-            known = load(gaps, first)
-            store(sources, first, where(squares < known, newest, load(sources, first)))
-            store(gaps, first, minimum(squares, known))
-            lows, starts = _lower(lows, starts, minimum(squares, known), first)
-        gap, at = _lowest(lows, starts)
-        record(joins, count - 1 - left, int(sources[at]), int(names[at]), np.sqrt(gap))
+            new, known = load(given, first), load(gaps, first)
+            if rows is not None:
+                width = rows.shape[1]
+                point = pointer(rows, newest * width)
+                new = squared_distances(pointer(panels, first * width), point, 1, width)
+            store(sources, first, where(new < known, newest, load(sources, first)))
+            store(gaps, first, minimum(new, known))
+            lows, starts = keep_lowest(lows, starts, minimum(new, known), first)
+        gap, at = lowest(lows, starts)
+        record(
+            joins, count - 1 - left, int(sources[at]), names[at], np.sqrt(gap) if y is None else gap
+        )
 
 
 @kernel
@@ -110,8 +122,8 @@ def _closest_first(
     while True:
         lows, starts = splat(np.inf), splat(0.0)
         for first in range(0, count - done, LANES):
-            lows, starts = _lower(lows, starts, load(key, first), first)
-        cost, at = _lowest(lows, starts)
+            lows, starts = keep_lowest(lows, starts, load(key, first), first)
+        cost, at = lowest(lows, starts)
         a = name[at]
         b = nearest[a]
         if changed[b] <= searched[a]:
@@ -147,5 +159,5 @@ def _nearest(
             costs /= load(ease, first) + ease[own]
         if first == own & -LANES:
             costs = where(lanes == own - first, np.inf, costs)
-        lows, starts = _lower(lows, starts, costs, first)
-    return _lowest(lows, starts)
+        lows, starts = keep_lowest(lows, starts, costs, first)
+    return lowest(lows, starts)

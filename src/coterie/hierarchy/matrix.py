@@ -67,31 +67,54 @@ _PADDING = 2 * LANES + 2 * _MOST_THREADS
 _FRONT, _FIRST_ROW, _AT_A, _AT_B, _TARGET, _FOUND = range(6)
 
 
-def _working_bytes(count: int) -> int:
-    """The most that `join_matrix` takes, beyond its input."""
-    return 8 * count * (count // 2 + 16)
+def matrix_memory(count: int) -> np.ndarray:
+    """Room for `carve`. As one block, it is reused from call to call rather than paged in anew."""
+    require_matrix(count, 8 * count * count)
+    return np.empty(count * count)
+
+
+def carve(memory: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Room for condensed distances, and the pool for merging them."""
+    pairs = count * (count - 1) // 2
+    return memory[:pairs], memory[pairs : pairs + count // 2 * count]
 
 
 def join_distances(y: np.ndarray, method: int, weights: np.ndarray, team: Team) -> np.ndarray:
-    """All joins in merge order, from the distances between rows of these weights."""
+    """All joins in merge order, from the caller's distances between rows of these weights."""
     count = len(weights)
-    require_matrix(count, _working_bytes(count))
     if method == WARD and (weights != 1).any():
-        require_matrix(count, y.nbytes + _working_bytes(count))
-        y, ease = y.copy(), 0.5 / weights
-        for row, start in enumerate(row_starts(count)):
-            y[start + row + 1 : start + count] /= np.sqrt(ease[row] + ease[row + 1 :])
-    return join_matrix(read_only(y), method, weights, team)
+        costs, pool = carve(matrix_memory(count), count)
+        costs[:] = y
+        return join_matrix(weigh(costs, weights), pool, method, weights, team)
+    require_matrix(count, 4 * count * count)
+    return join_matrix(y, np.empty(count // 2 * count), method, weights, team)
+
+
+def weigh(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Turn distances between weighted rows into Ward's, in place."""
+    count, ease = len(weights), 0.5 / weights
+    for row, start in enumerate(row_starts(count)):
+        y[start + row + 1 : start + count] /= np.sqrt(ease[row] + ease[row + 1 :])
+    return y
 
 
 def join_matrix(
-    y: np.ndarray, method: int, weights: np.ndarray, team: Team, ceiling: float = np.inf
+    y: np.ndarray,
+    pool: np.ndarray,
+    method: int,
+    weights: np.ndarray,
+    team: Team,
+    ceiling: float = np.inf,
 ) -> np.ndarray:
-    """Joins in merge order, as long as they are no higher than `ceiling`."""
+    """Joins in merge order, as long as they are no higher than `ceiling`.
+
+    `pool` has room for a row of distances for every two rows, though most is never touched.
+    """
+    y = read_only(y)
     count = len(weights)
     table = np.zeros((_TABLES, count + _PADDING))
     table[-1, :count] = weights
-    pool, joins, queue = np.empty(count // 2 * count), np.empty((count - 1, 4)), tournament(count)
+    joins, queue = np.empty((count - 1, 4)), tournament(count)
     threads = min(team.size, _MOST_THREADS, count // (2 * _CLUSTERS_PER_THREAD)) or 1
     board = _ALONE if threads == 1 else sharing.new_board(threads, threads)
     state = y, pool, table, method, board

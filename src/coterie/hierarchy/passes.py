@@ -8,46 +8,47 @@ through a running minimum down the columns.
 import numpy as np
 
 from coterie.compute.condensed import row_start
-from coterie.compute.jit import inline, kernel
+from coterie.compute.jit import kernel
+from coterie.compute.panels import aligned, keep_lowest, lowest
 from coterie.compute.progress import report
 from coterie.compute.simd import (
     LANES,
-    Pointer,
-    Vector,
-    lane_numbers,
+    bits,
     load,
     minimum,
     pointer,
-    smallest,
     splat,
     store,
     where,
 )
 from coterie.compute.threads import Team
+from coterie.hierarchy.direct import span_directly
 from coterie.hierarchy.joins import by_height, unite_components
 
-_CELLS_PER_TASK = 1 << 20
+MOST_PRIM_ROWS = 700  # while the matrix fits in the cache, one scattered pass beats several
+_CELLS_PER_TASK = 1 << 26
 
 
 def join_by_passes(y: np.ndarray, count: int, team: Team) -> np.ndarray:
     """Joins in merge order."""
-    tasks = min(64, 1 + len(y) // _CELLS_PER_TASK)
+    if count <= MOST_PRIM_ROWS:
+        return span_directly(y, count)
+    tasks = 2 + 2 * (len(y) // _CELLS_PER_TASK)
     edges = [round(count * (1 - (1 - task / tasks) ** 0.5)) for task in range(tasks + 1)]
-    gaps, sources = np.empty((tasks, count)), np.empty((tasks, count), np.int32)
-    component, best_point, parents = (
-        np.arange(count, dtype=np.int32),
-        *np.empty((2, count), np.int32),
-    )
+    gaps, sources = aligned((2, tasks, count + -count % LANES))
+    component, best_point, partner, parents = np.tile(np.arange(count, dtype=np.int32), (4, 1))
     best, joins, components = np.empty(count), np.empty((count - 1, 4)), count
+    belongs = aligned((count,))  # as floats, so that every mask in the pass has one width
 
     def read(task: int) -> None:
-        _pass(y, component, edges[task], edges[task + 1], gaps[task], sources[task])
+        _pass(y, belongs, edges[task], edges[task + 1], gaps[task], sources[task])
 
     while components > 1:
-        team.map(read, range(tasks)) if tasks > 1 else read(0)
+        belongs[:] = component
+        team.map(read, range(tasks))
         shortest = best[:components]
-        _collect(gaps, sources, component, shortest, best_point)
-        components = unite_components(component, shortest, best_point, sources[0], parents, joins)
+        _collect(gaps, sources, component, shortest, best_point, partner)
+        components = unite_components(component, shortest, best_point, partner, parents, joins)
         report("Merging clusters", count - components, count - 1)
     return by_height(joins)
 
@@ -67,31 +68,28 @@ def _pass(
         gap[point] = np.inf
     for row in range(start, stop):
         own, distances = belongs[row], pointer(y, row_start(row, count))
-        if row + 1 + LANES > count:
-            for other in range(row + 1, count):
+        first, last = row + 1, count - LANES
+        if first > last:
+            for other in range(first, count):
                 if belongs[other] != own and distances[other] < gap[other]:
                     gap[other], source[other] = distances[other], row
                 if belongs[other] != own and distances[other] < gap[row]:
                     gap[row], source[row] = distances[other], other
             continue
-        lows, places = splat(np.inf), splat(np.int32(0))
-        for first in range(row + 1, count, LANES):
-            first = first if first + LANES < count else count - LANES
-            outward = _outward(distances, belongs, own, first)
-            store(source, first, where(outward < load(gap, first), row, load(source, first)))
-            store(gap, first, minimum(outward, load(gap, first)))
-            lows, places = minimum(outward, lows), where(outward < lows, first, places)
-        low = smallest(lows)
+        lows, starts = splat(np.inf), splat(0.0)
+        while True:  # the first and last vectors overlap their neighbours, which does no harm
+            outward = where(load(belongs, first) == own, np.inf, load(distances, first))
+            if bits(outward < load(gap, first)):
+                store(source, first, where(outward < load(gap, first), row, load(source, first)))
+                store(gap, first, minimum(outward, load(gap, first)))
+            lows, starts = keep_lowest(lows, starts, outward, first)
+            if first == last:
+                break
+            first = (first + LANES) & -LANES
+            first = first if first < last else last
+        low, other = lowest(lows, starts)
         if low < gap[row]:
-            gap[row], source[row] = (
-                low,
-                smallest(where(lows == low, places + lane_numbers(), count)),
-            )
-
-
-@inline
-def _outward(distances: Pointer, belongs: Pointer, own: int, first: int) -> Vector:
-    return where(load(belongs, first) == own, np.inf, load(distances, first))
+            gap[row], source[row] = low, other
 
 
 @kernel
@@ -101,8 +99,9 @@ def _collect(
     component: np.ndarray,
     best: np.ndarray,
     best_point: np.ndarray,
+    partner: np.ndarray,
 ) -> None:
-    """Gather the tasks' findings in sources[0], and choose each component's shortest edge."""
+    """Choose each component's shortest edge from all that the tasks found."""
     for own in range(len(best)):
         best[own] = np.inf
     for task in range(len(gaps)):
@@ -110,4 +109,4 @@ def _collect(
             own = component[point]
             if gaps[task, point] < best[own]:
                 best[own], best_point[own] = gaps[task, point], point
-                sources[0, point] = sources[task, point]
+                partner[point] = sources[task, point]
