@@ -20,12 +20,22 @@ _QUIET_SECONDS = 0.7  # quick work shows no progress
 _BAR_WIDTH = 20
 
 
-def run(work: Callable[[], Result]) -> Result:
+def _limit_library_threads(n_jobs: int | None) -> None:
+    """Polars and OpenBLAS size their pools on import, so this must come first."""
+    # OpenBLAS's products here are small, and its idle threads spin on cores that the kernels need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from coterie.compute.threads import thread_count
+
+    os.environ.setdefault("POLARS_MAX_THREADS", str(thread_count(n_jobs)))
+
+
+def run(work: Callable[[], Result], n_jobs: int | None) -> Result:
     """Do the work on a second thread, so that this one hears Ctrl-C even during a compilation."""
     status, outcome = _Status(), Future[Result]()
 
     def attempt() -> None:
         try:
+            _limit_library_threads(n_jobs)
             from coterie.compute.jit import on_compile
 
             with progress.watching(status.update), on_compile(status.note_compiling):

@@ -1,6 +1,8 @@
 """`coterie segment`."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -88,11 +90,14 @@ def segment(table: str, out: Path | None, force: bool, **options: Any) -> None:
         check_folder(out or free_folder(stem), force)
         from coterie.api import segmentation
 
-        result = segmentation.segment(table, **options)
+        # Matplotlib loads while Polars and the kernels, which release the GIL, are at work.
+        with ThreadPoolExecutor(1) as loader:
+            loader.submit(import_module, "coterie.report.page")
+            result = segmentation.segment(table, **options)
         folder = out or free_folder(stem)
         return result.write_folder(folder, force and out is not None), folder
 
-    result, folder = run(work)
+    result, folder = run(work, options["n_jobs"])
     from coterie.cli.summary import print_summary
 
     print_summary(result, folder)

@@ -171,7 +171,9 @@ def _place_by_size(
     segments = nearest_centres(X, centres, n_jobs)
     for _ in range(4):
         # Ties go to the earlier centre, so ordering the centres can move a few rows.
-        centres = centres[_by_size(segments, len(centres))[: len(np.unique(segments))]]
+        centres = centres[
+            _by_size(segments, len(centres))[: np.count_nonzero(np.bincount(segments))]
+        ]
         segments, distances = locate(features, centres, n_jobs)
         sizes = np.bincount(segments, minlength=len(centres))
         if sizes[-1] and (np.diff(sizes) <= 0).all():

@@ -94,7 +94,7 @@ def _groups_beyond(survey: Survey, tried: int) -> int | None:
     """The largest k above `tried` at which nearly all neighbours have a valley between them."""
     ks = range(tried + 1, min(FURTHEST_K, survey.distinct, len(survey.X) // 6) + 1)
     # Cutting too finely leaves the real valleys in place, so one fit shows whether there are any.
-    if not ks or survey.glimpse(ks[-1]).deep(0.35, 2).sum() < tried / 2:
+    if not ks or survey.glimpse(ks[-1]).deep(0.35, 2).sum() < 0.7 * tried:
         return None
     survey.fit(ks)
     found = [k for k in ks if survey.valleys(k).deep(0.5, 3).all()]

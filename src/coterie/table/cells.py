@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-SAMPLE_CELLS = 3_000
+SAMPLE_CELLS = 2_000
 PARSED_SHARE = 0.95  # of the cells that are not blank, for text to count as numbers or dates
 
 # What people and programs write for "no value" among numbers or dates.
@@ -17,6 +17,8 @@ MISSING = frozenset(
 
 def tidied(texts: pl.Series) -> pl.Series:
     """Text without what nobody sees or means: padding, control codes, full-width forms."""
+    if not texts.str.contains(r"[^ -~]|^[ '=]| $|  ").any():
+        return texts
     plain = texts.str.normalize("NFKC").str.replace_all(r"\x1b\[[\d;]*m|[\x00-\x08\p{Cf}]", "")
     # Spreadsheets are told "this is text" by a leading apostrophe or by ="...".
     plain = plain.str.replace(r"""^'([=+\-@])|^="(.*)"$""", "${1}${2}")

@@ -82,23 +82,25 @@ def _split_regular(data: bytes, head: list[str], separator: str, name: str) -> G
         return None
     top = _split_irregular(start, separator, name)
     assert top.widths is not None
-    width, body = int(top.widths[-1]), data[len(start) :].rstrip(b"\r\n")
+    ending = data[-1000:]
+    body = data[len(start) : len(data) - len(ending) + len(ending.rstrip(b"\r\n"))]
+    width, has_quotes = int(np.bincount(top.widths[-20:]).argmax()), b'"' in body
     schema = dict.fromkeys(top.cells.columns[:width], pl.String)
     try:
         rest = pl.read_csv(body, has_header=False, separator=separator, schema=schema)
     except pl.exceptions.PolarsError:
         return None
-    if rest.height != _count(body, "\n") + 1 or (b"\r" in body and b"\n" not in body):
+    if rest.height != _count(body, "\n") + 1 or head[-1].endswith("\r"):
         return None
     # Polars pads short rows without a word; the separators tell whether it did.
     if rest.to_series(-1).has_nulls():
         between = _count(body, separator)
-        if b'"' in body:
+        if has_quotes:
             within = pl.all().str.count_matches(separator, literal=True).sum()
             between -= sum(rest.select(within).row(0))
         if between != rest.height * (width - 1):
             return None
-    if b'""' in body:
+    if has_quotes and b'""' in body:
         rest = rest.select(pl.when(pl.col(c) != "").then(pl.col(c)) for c in rest.columns)
     widths = np.concatenate([top.widths, np.full(rest.height, width, np.int32)])
     return Grid(pl.concat([top.cells, rest], how="diagonal"), separator, widths)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from coterie.compute.threads import Team
 from coterie.table.cells import PARSED_SHARE
 from coterie.table.dates import DateFormat, Order, OrderEvidence, detect_dates, weigh_orders
 from coterie.table.numbers import MarkEvidence, NumberFormat, detect_numbers, weigh_marks
@@ -55,14 +56,19 @@ def detect_format(cells: pl.Series, forced: str | None = None) -> Format | None:
 
 
 def settle_formats(
-    cells: pl.DataFrame, formats: dict[str, Format], separator: str | None, spelling: Spelling
+    cells: pl.DataFrame,
+    formats: dict[str, Format],
+    separator: str | None,
+    spelling: Spelling,
+    team: Team,
 ) -> tuple[dict[str, Format], list[str], dict[str, str]]:
     """The formats made to agree, notes on each guess, and why any date column cannot be read."""
-    marks = {
-        name: weigh_marks(cells[name])
+    texts = [
+        name
         for name, style in formats.items()
         if isinstance(style, NumberFormat) and cells[name].dtype == pl.String
-    }
+    ]
+    marks = dict(zip(texts, team.map(lambda name: weigh_marks(cells[name]), texts), strict=True))
     orders = {
         name: weigh_orders(cells[name])
         for name, style in formats.items()

@@ -180,9 +180,10 @@ def _footnotes(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray
 def _totals(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
     """Rows labelled as totals, and a last row that adds up those above it."""
     numeric = _numeric_columns(_texts(cells, rows[:_HEAD_ROWS]))
-    labelled = np.zeros(cells.height, bool)
-    for column in cells[:, :3]:
-        labelled |= column.str.contains(_TOTAL).fill_null(False).to_numpy()
+    # The label stands in the first column, or in a column of text near it.
+    places = [name for i, name in enumerate(cells.columns[:3]) if not i or i not in numeric]
+    matches = pl.any_horizontal(pl.col(places).str.contains(_TOTAL)).fill_null(False)
+    labelled = cells.select(matches).to_series().to_numpy()
     suspects = rows[labelled[rows]]
     if not numeric or len(suspects) > max(3, len(rows) / 4):  # "Total" is an ordinary value here
         return rows[:0]

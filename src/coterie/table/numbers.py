@@ -86,7 +86,8 @@ def weigh_marks(column: pl.Series) -> MarkEvidence:
     cells = known_sample(column)
     marked = cells.filter(cells.str.contains(_MARKED))
     if not len(marked) and len(column) > SAMPLE_CELLS:  # a lone 1,6 among whole numbers
-        marked = known_sample(column.filter(column.str.contains(_MARKED)))
+        marked = known_sample(column.filter(column.str.contains(",", literal=True)))
+        marked = marked.filter(marked.str.contains(_MARKED))
     if not len(marked):
         return MarkEvidence(None, None, False)
     digits = marked.str.extract(r"([\d.,](?:[\d.,'\u2019 ]*\d)?)")

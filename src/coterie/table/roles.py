@@ -57,15 +57,17 @@ def _quantity_role(
     cells: pl.Series, words: list[str], quantity: Quantity
 ) -> tuple[Role, Column | None]:
     values = quantity.values
-    known = values[~np.isnan(values)]
-    if not len(known) or known.min() == known.max():
+    gaps = np.isnan(values)
+    known = values[~gaps] if gaps.any() else values
+    low, high = known.min(initial=np.inf), known.max(initial=-np.inf)
+    if low >= high:
         # A column that is either 1 or blank is a flag.
         if len(known) and len(known) < 0.9 * len(values) and known[0] == 1:
             return Role("category"), read_category(cells)
         return Role("ignored", "one value throughout" if len(known) else "empty"), None
     if quantity.is_date:
         return _unless_sparse(Role("date"), quantity, len(known))
-    if ((known == known.min()) | (known == known.max())).all() and len(known) > 4:
+    if ((known == low) | (known == high)).all() and len(known) > 4:
         return Role("category"), read_category(cells)
     if (known != np.rint(known)).any():
         return _unless_sparse(Role("number"), quantity, len(known))
@@ -85,7 +87,7 @@ def _code_role(
     kind = words[-1] in _KIND_ENDINGS and _COUNTING_WORDS.isdisjoint(words[:-1])
     if not (padded or address or serial or kind or _named_id(words)):
         return None
-    distinct = pl.Series(known).n_unique()
+    distinct = _count_distinct(pl.Series(known))
     if distinct >= 0.95 * len(known) and (padded or serial or _named_id(words)) and not address:
         return Role("id"), None
     # "children_num" is a count and "invoice_num" is not; "store" is a code only if it has few.
@@ -98,11 +100,16 @@ def _code_role(
     return role, column
 
 
+def _count_distinct(values: pl.Series) -> int:
+    """Within about 1% on a long column, which is ample for telling an id."""
+    return values.n_unique() if len(values) < 100_000 else int(values.approx_n_unique())  # type: ignore[arg-type]
+
+
 def _counts_rows(known: np.ndarray) -> bool:
     """Whether whole numbers go up one at a time, or are such a run shuffled."""
     if len(known) < 6:
         return False
-    if np.mean(np.diff(known) == 1) >= 0.95:
+    if np.mean(np.diff(known[:100_000]) == 1) >= 0.95:
         return True
     return (
         np.ptp(known) == len(known) - 1 and len(known) >= 20 and len(np.unique(known)) == len(known)
@@ -127,7 +134,7 @@ def _text_role(cells: pl.Series, words: list[str]) -> tuple[Role, Column | None]
     wordy = word_counts.mean() if len(sample) else 0
     if wordy >= 3 and not _PROSE_WORDS.isdisjoint(words):
         return Role("ignored", "free text"), None
-    distinct = texts.n_unique() if sample.n_unique() > len(sample) / 3 else 0
+    distinct = _count_distinct(texts) if sample.n_unique() > len(sample) / 3 else 0
     if distinct >= 0.9 * texts.count() and distinct > 2:
         if wordy > 6:
             return Role("ignored", "free text"), None

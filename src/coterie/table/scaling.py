@@ -24,6 +24,7 @@ Scale = Literal["auto", "standard", "raw"]
 _TAIL = 0.005
 _MOST_DEVIATIONS = 3.0
 _ALIKE = 0.9  # the correlation from which numbers share one column's weight
+_LEARNING_ROWS = 200_000  # skew and limits are read off a sample of a larger table
 _CORRELATION_ROWS = 20_000
 
 
@@ -54,9 +55,15 @@ def learn_preparation(
         if isinstance(column, Quantity)
     )
     inputs = row_inputs(plain, {column.name: column for column in columns})
+    number_weights = weights
+    if scaling.scale == "auto" and inputs and len(inputs[0]) > _LEARNING_ROWS:
+        rows = np.sort(np.random.default_rng(0).integers(0, len(inputs[0]), _LEARNING_ROWS))
+        inputs = [values[rows] for values in inputs]
+        number_weights = None if weights is None else weights[rows]
     with Team(n_jobs if inputs and len(inputs[0]) > 50_000 else 1) as team:
         numbers = team.map(
-            lambda i: _learn_number(plain[i], inputs[i], weights, scaling.scale), range(len(plain))
+            lambda i: _learn_number(plain[i], inputs[i], number_weights, scaling.scale),
+            range(len(plain)),
         )
     notes = []
     if skewed := [quoted(recipe.column) for recipe in numbers if recipe.log_scale]:
@@ -64,7 +71,7 @@ def learn_preparation(
     if scaling.centred:
         notes.append(f"Centred on each row's mean: {listed(map(quoted, scaling.centred), 12)}.")
     if scaling.scale == "auto" and len(numbers) > 1:
-        alike = np.abs(_correlations(numbers, inputs, weights)) >= _ALIKE
+        alike = np.abs(_correlations(numbers, inputs, number_weights)) >= _ALIKE
         np.fill_diagonal(alike, True)
         numbers = [
             replace(r, weight=1 / int(n)) for r, n in zip(numbers, alike.sum(1), strict=True)

@@ -72,7 +72,7 @@ def type_table(
     with Team(n_jobs if cells.height > 20_000 else 1) as team:
         found = {n: f for n, f in zip(names, team.map(detect, names), strict=True) if f}
         formats, notes, undecided = settle_formats(
-            cells, found, table.separator, spelling or Spelling()
+            cells, found, table.separator, spelling or Spelling(), team
         )
         settled = dict(zip(names, team.map(settle, names), strict=True))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from coterie.compute.threads import Team
 from coterie.table.layout import distinct_names
 from coterie.table.read import Table
 from coterie.table.schema import plain_column
@@ -38,7 +39,8 @@ def as_writable(cells: pl.DataFrame, table: Table) -> tuple[pl.DataFrame, list[s
     """The cells as `table`'s kind of file can hold them, and notes on what had to change."""
     if table.kind != "csv":
         return cells, []
-    columns, changed = zip(*(_defused(_flat(column)) for column in cells), strict=True)
+    with Team(pl.thread_pool_size() if cells.height > 50_000 else 1) as team:
+        columns, changed = zip(*team.map(lambda c: _defused(_flat(c)), cells), strict=True)
     header, changed_names = _defused(pl.Series(cells.columns))
     frame = pl.DataFrame(dict(zip(distinct_names(header.to_list()), columns, strict=True)))
     count = sum(changed) + changed_names
@@ -68,8 +70,10 @@ def _flat(column: pl.Series) -> pl.Series:
 def _defused(column: pl.Series) -> tuple[pl.Series, int]:
     if column.dtype != pl.String:
         return column, 0
-    suspects = column.str.contains(_FORMULA_START).arg_true()
-    rows = suspects.filter(~column.gather(suspects).str.contains(_SIGNED_NUMBER))
+    # Comparing is far quicker than matching, and rules out all that starts with a digit or letter.
+    suspects = ((column < ".") | ((column >= "=") & (column < "A"))).arg_true()
+    texts = column.gather(suspects)
+    rows = suspects.filter(texts.str.contains(_FORMULA_START) & ~texts.str.contains(_SIGNED_NUMBER))
     if not len(rows):
         return column, 0
     return column.clone().scatter(rows, "'" + column.gather(rows)), len(rows)
