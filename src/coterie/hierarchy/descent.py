@@ -26,7 +26,7 @@ from coterie.compute.simd import (
     where,
 )
 from coterie.hierarchy.members import Members, Workspace, squared_linkage
-from coterie.hierarchy.space import LANE_BITS, Space
+from coterie.hierarchy.space import LANE_BITS, Space, fetch
 
 _TRAIL = 12 * LANES  # more levels than any tree has
 
@@ -45,6 +45,8 @@ def descend_each(
     wanted, cycles = found.shape[1], 0
     for at in range(len(queries)):
         own = queries[at]
+        if at + 1 < len(queries):
+            fetch(space, queries[at + 1])
         if best_of_group and at and space.group[own] == space.group[queries[at - 1]]:
             costs[at, 0] = min(costs[at, 0], costs[at - 1, 0])
         entries, figures = pointer(found, at * wanted), pointer(costs, at * wanted)
@@ -67,37 +69,57 @@ def descend(
     With `members`, the space's cost is only a lower bound on the linkage between their rows.
     """
     lanes, limit, cycles = convert(lane_numbers(), np.float64), costs[wanted - 1], 0
+    width, own_leaf = space.points.shape[1], own >> LANE_BITS
     untried = on_stack(np.float64, _TRAIL)  # at each level, the bounds of the branches not taken
     level = reached = 0
-    node, searched = own >> LANE_BITS, own & (LANES - 1)
+    node, bounds, leaves, first_leaf = own_leaf, splat(0.0), 1, own_leaf
     while True:
-        bounds = where(lanes == searched, np.inf, _bounds(space, own, level, node))
-        cycles += 50 + (9 if level == 0 else 14) * space.points.shape[1]
-        while True:
-            if bits(bounds < limit):
-                cost = smallest(bounds)
-                nearest = lowest_bit(bits(bounds == cost))
-                bounds = where(lanes == nearest, np.inf, bounds)
-                child = node * LANES + nearest
-                if level:
-                    store(untried, level * LANES, bounds)
-                    level, node, searched = level - 1, child, -1
-                    break
+        # Leaves go in lane order: choosing the nearest would take longer than measuring one.
+        while leaves:
+            leaf = first_leaf + lowest_bit(leaves)
+            leaves &= leaves - 1
+            figures = _bounds(space, own, 0, leaf)
+            if level == 0:
+                figures = where(lanes == own & (LANES - 1), np.inf, figures)
+            cycles += 40 + 7 * width
+            while bits(figures < limit):
+                cost, lane, figures = _take_nearest(figures, lanes)
+                other = leaf * LANES + lane
                 if members is not None:
-                    a, b = members.names[own], members.names[child]
+                    a, b = members.names[own], members.names[other]
                     if members.following[a] >= 0 or members.following[b] >= 0:
                         cost, taken = squared_linkage(members, a, b, limit, work)
                         cycles += taken
                 if cost < limit:
-                    limit = insert(found, costs, wanted, child, cost)
-            else:
-                level, node, searched = level + 1, node >> LANE_BITS, node & (LANES - 1)
-                if level == len(space.levels) - 1:
-                    return cycles
-                if level > reached:
-                    reached = level
-                    break
-                bounds = load(untried, level * LANES)
+                    limit = insert(found, costs, wanted, other, cost)
+                    leaves &= bits(bounds < limit)
+        searched = -1
+        while level <= 1 or not bits(bounds < limit):
+            level, node, lane = level + 1, node >> LANE_BITS, node & (LANES - 1)
+            if level == len(space.levels) - 1:
+                return cycles
+            if level > reached:
+                reached, searched = level, lane
+                break
+            bounds = load(untried, level * LANES)
+        if searched < 0:
+            _, lane, rest = _take_nearest(bounds, lanes)
+            store(untried, level * LANES, rest)
+            level, node = level - 1, node * LANES + lane
+        bounds = _bounds(space, own, level, node)
+        if searched >= 0:
+            bounds = where(lanes == searched, np.inf, bounds)
+        cycles += 80 + 14 * width
+        if level == 1:
+            leaves, first_leaf = bits(bounds < limit), node * LANES
+
+
+@inline
+def _take_nearest(bounds: Vector, lanes: Vector) -> tuple[float, int, Vector]:
+    """The lowest bound, its lane, and the bounds without it."""
+    low = smallest(bounds)
+    lane = lowest_bit(bits(bounds == low))
+    return low, lane, where(lanes == lane, np.inf, bounds)
 
 
 @inline

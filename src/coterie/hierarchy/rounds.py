@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coterie.compute.intrinsics import prefetch
 from coterie.compute.jit import inline, kernel
 from coterie.compute.progress import report
+from coterie.compute.simd import pointer
 from coterie.compute.threads import Team
 from coterie.hierarchy.clusters import (
     Clusters,
@@ -27,10 +29,11 @@ from coterie.hierarchy.joins import renamed
 from coterie.hierarchy.members import Members, Workspace, workspace
 from coterie.hierarchy.methods import COMPLETE, WARD
 from coterie.hierarchy.neighbours import Neighbours
-from coterie.hierarchy.space import Space, refit
+from coterie.hierarchy.space import Space, fetch, refit
 
 Enough = Callable[[int, int], bool]  # given the merges made and the cycles spent
 
+_AHEAD = 3
 _FEW = 128  # searches; a round with fewer is not worth a return to Python
 _CYCLES_PER_CALL = 1 << 25
 
@@ -135,6 +138,9 @@ def _advance(
         turn += 1
         waiting = 0
         for at in range(ends):
+            if at + 2 * _AHEAD < ends:
+                _fetch(space, clusters, chains.ends[at + 2 * _AHEAD])
+                _fetch(space, clusters, clusters.nearest[chains.ends[at + _AHEAD]])
             entry, mutual = _follow(clusters, chains.passed, chains.ends[at], turn)
             if mutual:
                 entry, chains.removed[done - before] = merge(
@@ -152,6 +158,15 @@ def _advance(
             return done, ends, turn, taken
         for at in range(ends):
             taken += renew(space, clusters, members, np.int64(chains.ends[at]), done, work)
+
+
+@inline
+def _fetch(space: Space, clusters: Clusters, entry: int) -> None:
+    fetch(space, entry)
+    for whole in (clusters.names, clusters.nearest, clusters.searched, clusters.changed):
+        prefetch(pointer(whole, entry))
+    for real in (clusters.weight, clusters.cost):
+        prefetch(pointer(real, entry))
 
 
 @inline

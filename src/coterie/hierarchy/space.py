@@ -14,11 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from coterie.compute.checks import read_only
+from coterie.compute.intrinsics import prefetch
 from coterie.compute.jit import inline, kernel, subroutine
 from coterie.compute.panels import aligned, as_panels, coordinates
 from coterie.compute.simd import LANES, largest, load, pointer, smallest, where
 
 LANE_BITS = LANES.bit_length() - 1
+_WIDEST_FETCH = 12  # columns
 MIXED = -1  # the group of a node that holds several
 
 
@@ -112,6 +114,22 @@ def _box_start(space: Space, lane: int) -> int:
 
 
 @inline
+def fetch(space: Space, entry: int) -> None:
+    """Start loading an entry's leaf and the box around it, which will be needed soon."""
+    width = space.points.shape[1]
+    prefetch(pointer(space.points, entry * width))
+    if len(space.boxes) and width <= _WIDEST_FETCH:
+        leaf = coordinates(space.panels, entry)
+        box = pointer(
+            space.boxes, _box_start(space, space.levels[1] * LANES + (entry >> LANE_BITS))
+        )
+        for column in range(width):
+            prefetch(pointer(leaf, column * LANES))
+            prefetch(pointer(box, 2 * column * LANES))
+            prefetch(pointer(box, (2 * column + 1) * LANES))
+
+
+@inline
 def remove(space: Space, entry: int) -> None:
     coordinates(space.panels, entry)[0] = space.points[entry, 0] = np.inf
 
@@ -126,9 +144,13 @@ def moved(space: Space, entry: int) -> None:
     for level in range(1, len(space.levels) - 1):
         lane = space.levels[level] * LANES + (entry >> level * LANE_BITS)
         box = pointer(space.boxes, _box_start(space, lane))
+        grown = False
         for column in range(width):
             value, low, high = point[column], 2 * column * LANES, (2 * column + 1) * LANES
+            grown |= (value < box[low]) | (value > box[high])
             box[low] = value if value < box[low] else box[low]
             box[high] = value if value > box[high] else box[high]
         if len(space.spread) and space.spread[entry] < space.spread[lane]:
             space.spread[lane] = space.spread[entry]
+        elif not grown:
+            return
