@@ -63,7 +63,7 @@ def _to_own_centres(
 @inline
 def add_product(high: Any, low: Any, value: Any, weight: float) -> tuple[Any, Any]:
     """Add value * weight to a sum that is held as high + low, about 32 digits (Knuth's two-sum)."""
-    after = simd.fused(value, weight, high)
+    after = high + value * weight
     minus_taken = high - after
     return after, low + ((high - (after + minus_taken)) + simd.fused(value, weight, minus_taken))
 

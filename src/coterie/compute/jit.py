@@ -92,7 +92,9 @@ class _SourceAwareCache(caching.FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         # The base class first loads all that compiling needs, which takes 0.3 s.
         try:
-            return self._load_overload(signature, context)
+            compiled = self._load_overload(signature, context)
+            # Processes that save at the same moment can file one signature's code under another.
+            return compiled if compiled and compiled.signature.args == tuple(signature) else None
         except Exception:  # a damaged cache file must cost a compilation, not the job
             with suppress(OSError):
                 self.flush()

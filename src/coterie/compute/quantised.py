@@ -71,7 +71,8 @@ def quantise(
     farthest_other = 0.0 if others is None else float(np.abs(others - origin).max())
 
     def attempt(spread: float) -> tuple[Quantised, float]:
-        exponent = min(-math.frexp(max(spread, farthest_other * 2.0**-30))[1], 950)
+        # High in float32's range, so that a few far rows leave the others room below them.
+        exponent = min(30 - math.frexp(max(spread, farthest_other * 2.0**-10))[1], 950)
         frame = Frame(origin, 2.0**exponent, 2.0 ** min(exponent + 400, 1000))
         parts = team.map(lambda span: _quantise_rows(X, weights, *frame[:2], *span, words), pieces)
         squares = sum(part[0] for part in parts)
@@ -81,11 +82,11 @@ def quantise(
 
     # A sample nearly always gives a workable scale, which saves a pass over X.
     quantised, longest = attempt(spread)
-    if 2.0**-20 < longest < min(_LONGEST, LARGEST_VALUE * quantised.frame.scale):
+    if 1 < longest < min(_LONGEST, LARGEST_VALUE * quantised.frame.scale):
         return quantised
     _require_workable(X)
     extremes = np.stack([X.min(axis=0), X.max(axis=0)])
-    return attempt(float(np.abs(extremes - origin).max()) * 2.0**-30)[0]
+    return attempt(float(np.abs(extremes - origin).max()) * 2.0**-10)[0]
 
 
 def _middle(X: np.ndarray) -> tuple[np.ndarray, float]:

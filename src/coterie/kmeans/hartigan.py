@@ -79,8 +79,11 @@ def move(partition: Partition, row: int, label: int) -> None:
 
 
 @subroutine
-def sweep(partition: Partition) -> tuple[float, int]:
-    """Offer every row its best move. Return the error saved, and how many rows were tried."""
+def sweep(partition: Partition, laxity: float) -> tuple[float, int]:
+    """Offer every row its best move. Return the error saved, and how many rows were tried.
+
+    A row moves if joining costs less than `laxity` times what leaving saves.
+    """
     k, columns, width, scores = partition.k, partition.columns, partition.width, partition.scores
     for label in range(k):
         centre = pointer(partition.centres, label * columns)
@@ -103,6 +106,7 @@ def sweep(partition: Partition) -> tuple[float, int]:
             simd.multiply_add(length, 1 + _NOISE, simd.load(own_scores, 0))
             * whole
             / (whole - weight)
+            * laxity
         )
         # A move pays if distance * W / (W + w) < stay, that is (distance - stay) * W < stay * w.
         offset, limit = length - stay, stay * weight
@@ -116,16 +120,18 @@ def sweep(partition: Partition) -> tuple[float, int]:
         while hopeful:
             lane = simd.lowest_bit(hopeful)
             hopeful &= hopeful - 1
-            saved += _try_move(partition, start + lane, lane, offsets[lane], limits[lane])
+            saved += _try_move(partition, start + lane, lane, offsets[lane], limits[lane], laxity)
             tried += 1
     return saved, tried
 
 
 @inline
-def _try_move(partition: Partition, row: int, lane: int, offset: float, limit: float) -> float:
+def _try_move(
+    partition: Partition, row: int, lane: int, offset: float, limit: float, laxity: float
+) -> float:
     own, weight = partition.labels[row], partition.row_weights[row]
     stay = saving(partition, row)
-    best, lowest = own, stay * (1 - 1e-12)
+    best, lowest = own, stay * (laxity - 1e-12)
     for label in range(partition.k):
         whole = partition.weights[label]
         if (partition.scores[label * LANES + lane] + offset) * whole < limit and label != own:

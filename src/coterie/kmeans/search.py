@@ -21,7 +21,7 @@ _FEW_CLUSTERS = 30
 _SMALL_SWEEP = 300_000  # cycles; below this, swaps do better whatever the number of clusters
 _LARGE_SWEEP = 1_500_000  # above this, samples are worth their noise
 _SWEEPS = 150
-_LEAST_CYCLES = 2.5e6  # about a millisecond, which even the smallest job can spare
+_LEAST_CYCLES = 3e6  # about a millisecond, which even the smallest job can spare
 _SAMPLES, _SAMPLE_ROWS = 6, 3000
 _ROWS_PER_CLUSTER = 150
 _RACE_ITERATIONS = 6
@@ -50,7 +50,7 @@ def _cut_down(rows: MemoryRows, size: int, k: int, rng: np.random.Generator) -> 
 
 def _swap_on_all(rows: MemoryRows, k: int, sweeps: float, rng: np.random.Generator) -> np.ndarray:
     jobs = [(plus_plus(rows, k, rng), stream) for stream in rng.spawn(2)]
-    patience = 2 * k * k + 4
+    patience = 3 * k * k
     found = rows.team.map(
         lambda job: swap_search(rows, *job[0], patience, sweeps, job[1], rows.team), jobs
     )

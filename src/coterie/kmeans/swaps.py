@@ -22,6 +22,8 @@ from coterie.kmeans.rows.state import round_up
 
 _SETTLED = 1e-4  # a sweep that saves a smaller share of the error ends a descent
 _HOPE = 4  # a trial is dropped when this many more sweeps like the last would not catch up
+# Now and then a sweep also makes moves that nearly pay: some rows gain only by moving together.
+_SHAKE_EVERY, _SHAKE = 12, 0.8
 _CYCLES_PER_CALL = 2e8
 _MOST_SWAPS_PER_CALL = 400
 
@@ -108,12 +110,14 @@ def _search(
     merge_costs, partners = pointer(cluster_values, 3 * k), pointer(cluster_values, 4 * k)
     _lay_out_tiles(trial, pointer(words, 0))
     error, best = _survey(trial, row_errors, errors), np.inf
-    work, swaps, failures = 0.0, 0, 0
+    work, laxity, swaps, failures = 0.0, 1.0, 0, 0
     while True:
         while True:
-            saved, tried = sweep(trial)
+            saved, tried = sweep(trial, laxity)
             error, work = error - saved, work + 1 + tried * work_per_try
-            if saved <= _SETTLED * error or error - _HOPE * saved > best or work > 1.5 * budget:
+            if laxity > 1:
+                laxity = 1.0
+            elif saved <= _SETTLED * error or error - _HOPE * saved > best or work > 1.5 * budget:
                 break
         improved = error < best * (1 - 1e-9)
         source = 0 if improved else 1
@@ -130,12 +134,16 @@ def _search(
         finished = failures > patience or not best > 0 or well_apart(merge_costs, errors, k)
         if finished or work >= budget or swaps == len(draws):
             return best, finished
-        # The choices are greedy at first, and grow more random as they fail.
-        spared = _draw(merge_costs, k, draws[swaps, 0], -3.0 / failures)
-        crowded = _draw(errors, k, draws[swaps, 1], 1 + 6.0 / failures)
-        row = _draw_row(trial, crowded, row_errors, draws[swaps, 2] * errors[crowded])
-        error = best + merge_costs[spared] - _swap(trial, spared, int(partners[spared]), row)
+        first, second, third = draws[swaps, 0], draws[swaps, 1], draws[swaps, 2]
         swaps += 1
+        if failures % _SHAKE_EVERY == 0:
+            error, laxity = best, 1 + _SHAKE * first
+            continue
+        # The choices are greedy at first, and grow more random as they fail.
+        spared = _draw(merge_costs, k, first, -1 - 2 / failures)
+        crowded = _draw(errors, k, second, 1 + 6 / failures)
+        row = _draw_row(trial, crowded, row_errors, third * errors[crowded])
+        error = best + merge_costs[spared] - _swap(trial, spared, int(partners[spared]), row)
 
 
 @inline

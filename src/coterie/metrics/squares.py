@@ -47,6 +47,7 @@ def sums_of_squares(X: Any, labels: Any, weights: Any = None) -> SumsOfSquares:
             require_finite(X)
         offsets, withinss = _deviations(*arguments, centres)
         residuals = offsets / np.where(size > 0, size, 1)[:, None]
+        withinss = np.maximum(withinss - (offsets * residuals).sum(axis=1), 0)
         apart = centres - centres[size.argmax()] + residuals
         apart -= np.average(apart, axis=0, weights=size)
         betweenss = float((size * (apart**2).sum(axis=1))[size > 0].sum())
