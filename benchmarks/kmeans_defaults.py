@@ -1,8 +1,7 @@
-"""The default search against scikit-learn's one start and its ten: error, time and true clusters."""
+"""The default search against scikit-learn's starts: error, time and true clusters."""
 
 import json
 import time
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +89,6 @@ def known_optima(runs=100):
 
 
 def main(cases=DEFAULT_CASES):
-    warnings.simplefilter("ignore")
     against_ten_starts(cases)
     true_clusters()
     known_optima()

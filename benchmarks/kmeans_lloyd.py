@@ -1,6 +1,5 @@
 """Whole `fit` from the same centres, for the same iterations, against the fastest peer."""
 
-import warnings
 from functools import partial
 from importlib.util import find_spec
 
@@ -54,7 +53,6 @@ def starting_centres(X, k):
 
 
 def main(cases=LLOYD_CASES):
-    warnings.simplefilter("ignore")  # nothing converges in so few iterations
     print_header("data", "n", "d", "k", "dtype", "passes", "coterie", "fastest peer", "ratio")
     ratios = []
     for source, n, d, k, dtype in cases:

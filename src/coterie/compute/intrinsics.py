@@ -30,7 +30,7 @@ _PAIR_PRODUCT = (
 def _join(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         lanes = range(2 * parts[0].type.count)
-        parts = [shuffle(builder, *parts[i : i + 2], lanes) for i in range(0, len(parts), 2)]
+        parts = [shuffle(builder, parts[i], parts[i + 1], lanes) for i in range(0, len(parts), 2)]
     return parts[0]
 
 

@@ -19,7 +19,7 @@ from numba.extending import intrinsic
 from coterie.compute.jit import inline
 from coterie.compute.simd import call_llvm, element_address
 
-# A stripe's row in the board. Rows are a cache line long, so that threads do not disturb each other.
+# A stripe's row in the board. A row is a cache line long, so that threads do not collide.
 _FIRST, _STOP, _UNCLAIMED, _UNFINISHED, _TALLY = range(5)
 
 

@@ -67,7 +67,7 @@ def fit_kmeans(
 
     kept, kept_weights, weight_unit = _rows_that_count(X, weights, merge=given is None)
     with Team(n_jobs) as team:
-        rows = MemoryRows(kept, kept_weights, team, given and np.concatenate(given))
+        rows = MemoryRows(kept, kept_weights, team, np.concatenate(given) if given else None)
 
         def in_callers_units(error: float) -> float:
             return error / rows.scale / rows.scale * weight_unit

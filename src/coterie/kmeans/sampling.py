@@ -28,7 +28,7 @@ def draw_samples(
     """Samples of about `size` rows, on which any centres have about their error on all rows.
 
     Half the draws follow weight and half follow error under a few rough centres (after Bachem et
-    al., "Scalable k-means clustering via lightweight coresets", 2018), so small far groups are kept.
+    al., "Scalable k-means clustering via lightweight coresets", 2018), which keeps far groups.
     """
     X, chunks = rows.X, [slice(*span) for span in spans(len(rows.X), _CHUNK_ROWS)]
     weights = rows.weights if rows.weights.size else np.broadcast_to(1.0, len(X))

@@ -67,7 +67,7 @@ def _split(
     first: int,
     stop: int,
 ) -> None:
-    """Offsets count from the centre. A cut is a direction and a threshold; a side, a mean and a weight."""
+    """A cut is a direction and a threshold. A side is a mean, from the centre, and a weight."""
     columns = X.shape[1]
     for row in range(len(X)):
         label = labels[row]

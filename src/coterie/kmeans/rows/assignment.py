@@ -11,104 +11,36 @@ Bounds are stored net of how far the centres had travelled at the time, so a row
 read and never written.
 """
 
-import math
-from typing import NamedTuple
-
 import numpy as np
 
 from coterie.compute import simd, tiles
-from coterie.compute.exact import squared_distance
 from coterie.compute.intrinsics import (
     append_set_bits,
-    cache_aligned,
     on_stack,
-    reinterpret,
     transpose_rows,
 )
 from coterie.compute.jit import inline
-from coterie.compute.quantised import NEGLIGIBLE, STEPS
 from coterie.compute.simd import LANES, Pointer, Vector, pointer
-from coterie.kmeans.rows.state import BLOCK_ROWS, ERROR, FRESH, ROW_BITS, State
+from coterie.kmeans.rows.block import Block, block_at
+from coterie.kmeans.rows.close_calls import Outcome, is_nearer, settle
+from coterie.kmeans.rows.state import BLOCK_ROWS, FRESH, ROW_BITS, State
 
 LIST_ROOM = BLOCK_ROWS + 2 * LANES
+_THREE_BLOCKS = 3 * BLOCK_ROWS
 _INFINITY = np.float32(np.inf)
 # Covers the float32 rounding of a bound that has had a travelled distance added and taken off.
 _MARGIN = np.float32(1 + 2.0**-21)
 
 
-class _Block(NamedTuple):
-    """What the steps share while they work on one block. Rows count from its start."""
-
-    X: Pointer
-    words: Pointer
-    labels: Pointer
-    lower: Pointer
-    above: Pointer  # the distance to the best centre so far is at most this
-    below: Pointer  # and at least this
-    score: Pointer  # and this is its score
-    rows: int
-    columns: int
-    width: int
-    centres: Pointer
-    centre_words: Pointer
-    label_of_slot: Pointer
-    group_of_label: Pointer
-    slot_of_label: Pointer
-    group_travel: Pointer
-    group_size: int
-    k: int
-    tile: Pointer
-    scores: Pointer
-    error: float
-    exact_scale: float
-    exact_to_frame: float
-
-
-class _Outcome(NamedTuple):
-    """A tile's scan of one group, by lane."""
-
-    winners: Pointer
-    score: Pointer
-    below: Pointer
-    above: Pointer
-    rest: Pointer  # no other centre of the group is nearer than this
-
-
 @inline
 def assign_block(state: State, index: int, scratch: Pointer, moves: Pointer) -> int:
     """Relabel the rows of one block, list those that moved, and return their count."""
-    (k, columns), width = state.centres.shape, state.words.shape[1]
     groups, rows = state.bounds.shape[1] - 1, state.bounds.shape[2]
-    start, scores = index * rows, cache_aligned(scratch)
-    upper, travel = pointer(state.bounds, start * (groups + 1)), pointer(state.travel, 0)
-    block = _Block(
-        X=pointer(state.X, start * columns),
-        words=pointer(state.words, start * width),
-        labels=pointer(state.labels, start),
-        lower=pointer(upper, rows),
-        above=on_stack(np.float32, BLOCK_ROWS),
-        below=on_stack(np.float32, BLOCK_ROWS),
-        score=on_stack(np.float32, BLOCK_ROWS),
-        rows=rows,
-        columns=columns,
-        width=width,
-        centres=pointer(state.centres, 0),
-        centre_words=pointer(state.centre_words, 0),
-        label_of_slot=pointer(state.slots, 0),
-        group_of_label=pointer(state.slots, k),
-        slot_of_label=pointer(state.slots, 2 * k),
-        group_travel=pointer(travel, k),
-        group_size=state.group_size,
-        k=k,
-        tile=pointer(scores, state.group_size * LANES),
-        scores=reinterpret(scores, np.float32),
-        error=state.round[ERROR],
-        exact_scale=state.exact_scale,
-        exact_to_frame=state.scale / state.exact_scale,
-    )
+    upper, travel = pointer(state.bounds, index * rows * (groups + 1)), pointer(state.travel, 0)
+    block = block_at(state, index, scratch, on_stack(np.float32, _THREE_BLOCKS))
     before, home = on_stack(np.int32, BLOCK_ROWS), on_stack(np.int32, BLOCK_ROWS)
     if state.round[FRESH]:
-        _forget(block, upper, groups, len(state.X) - start)
+        _forget(block, upper, groups, len(state.X) - index * rows)
     _find_doubtful(block, upper, travel, groups, before, home)
     for turn in range(2 * groups if groups > 1 else 1):
         at_home = turn < groups
@@ -118,7 +50,7 @@ def assign_block(state: State, index: int, scratch: Pointer, moves: Pointer) -> 
 
 
 @inline
-def _forget(block: _Block, upper: Pointer, groups: int, rows_left: int) -> None:
+def _forget(block: Block, upper: Pointer, groups: int, rows_left: int) -> None:
     for row in range(block.rows):
         block.labels[row] = 0
         upper[row] = _INFINITY if row < rows_left else -_INFINITY  # padding is never in doubt
@@ -127,13 +59,13 @@ def _forget(block: _Block, upper: Pointer, groups: int, rows_left: int) -> None:
 
 
 @inline
-def _lower_now(block: _Block, group: int, row: int) -> Vector:
+def _lower_now(block: Block, group: int, row: int) -> Vector:
     return simd.load(block.lower, group * block.rows + row) - block.group_travel[group] * _MARGIN
 
 
 @inline
 def _find_doubtful(
-    block: _Block, upper: Pointer, travel: Pointer, groups: int, before: Pointer, home: Pointer
+    block: Block, upper: Pointer, travel: Pointer, groups: int, before: Pointer, home: Pointer
 ) -> None:
     """Set `home` to a row's own group where its bounds fail, and elsewhere to -1."""
     for row in range(0, block.rows, LANES):
@@ -151,7 +83,7 @@ def _find_doubtful(
 
 
 @inline
-def _list_rows(block: _Block, group: int, at_home: bool, home: Pointer, listed: Pointer) -> int:
+def _list_rows(block: Block, group: int, at_home: bool, home: Pointer, listed: Pointer) -> int:
     """List the doubtful rows of a group, or those from elsewhere that it may attract."""
     count = 0
     for row in range(0, block.rows, LANES):
@@ -168,7 +100,7 @@ def _list_rows(block: _Block, group: int, at_home: bool, home: Pointer, listed: 
 
 
 @inline
-def _scan(block: _Block, group: int, at_home: bool, listed: Pointer, count: int) -> None:
+def _scan(block: Block, group: int, at_home: bool, listed: Pointer, count: int) -> None:
     """Compare the listed rows with one group of centres."""
     first_slot = group * block.group_size
     size = block.k - first_slot if first_slot + block.group_size > block.k else block.group_size
@@ -212,8 +144,8 @@ def _scan(block: _Block, group: int, at_home: bool, listed: Pointer, count: int)
         close_calls = contenders & simd.bits(rest_below <= nearest_above)
         if close_calls:
             limit = tiles.score_limit(nearest_above, length, shift, block.error)
-            outcome = _Outcome(winners, score, below, above, rest)
-            _settle(block, rows, close_calls, first_slot, size, limit, outcome)
+            outcome = Outcome(winners, score, below, above, rest)
+            settle(block, rows, close_calls, first_slot, size, limit, outcome)
         if at_home:
             for lane in range(lanes):
                 row = rows[lane]
@@ -226,7 +158,7 @@ def _scan(block: _Block, group: int, at_home: bool, listed: Pointer, count: int)
             lane = simd.lowest_bit(contenders)
             contenders &= contenders - 1
             row, rival = rows[lane], label_of_slot[winners[lane]]
-            if _is_nearer(block, row, rival, score[lane], below[lane], above[lane]):
+            if is_nearer(block, row, rival, score[lane], below[lane], above[lane]):
                 _release(block, row)
                 block.labels[row], block.score[row] = rival, score[lane]
                 block.above[row], block.below[row] = above[lane], below[lane]
@@ -234,92 +166,7 @@ def _scan(block: _Block, group: int, at_home: bool, listed: Pointer, count: int)
 
 
 @inline
-def _exact(block: _Block, row: int, label: int) -> float:
-    values = pointer(block.X, row * block.columns)
-    centre = pointer(block.centres, label * block.columns)
-    return squared_distance(values, centre, block.columns, block.exact_scale)
-
-
-@inline
-def _settle(
-    block: _Block,
-    rows: Pointer,
-    close_calls: int,
-    first_slot: int,
-    size: int,
-    limit: Vector,
-    outcome: _Outcome,
-) -> None:
-    """Mend the outcome in the lanes where another centre of the group may be as near."""
-    centre_words = pointer(block.centre_words, first_slot * block.width)
-    label_of_slot = pointer(block.label_of_slot, first_slot)
-    leaders, lowest = simd.load(outcome.winners, 0), simd.load(outcome.score, 0)
-    offsets = on_stack(np.int32, LANES)
-    simd.store(offsets, 0, leaders * block.width)
-    leader_length = simd.gather(reinterpret(centre_words, np.float32), offsets) * STEPS
-    row_length = simd.load(reinterpret(block.tile, np.float32), 0) * STEPS
-    best, second = on_stack(np.float64, LANES), on_stack(np.float64, LANES)
-    dismissed, measured = simd.splat(tiles.FAR), 0
-    for slot in range(size):
-        score = simd.load(block.scores, slot * LANES)
-        lengths = leader_length + tiles.stored_length(pointer(centre_words, slot * block.width))
-        cut_off = simd.minimum(
-            limit, lowest + tiles.doubt_between(lengths, row_length, block.error)
-        )
-        dismissed = simd.minimum(dismissed, simd.where(score > cut_off, score, tiles.FAR))
-        rivals = close_calls & simd.bits((score <= cut_off) & (leaders != slot))
-        while rivals:
-            lane = simd.lowest_bit(rivals)
-            rivals &= rivals - 1
-            holder, rival = label_of_slot[outcome.winners[lane]], label_of_slot[slot]
-            if not measured >> lane & 1:
-                measured |= 1 << lane
-                best[lane], second[lane] = _exact(block, rows[lane], holder), np.inf
-            squared = _exact(block, rows[lane], rival)
-            if squared < best[lane] or (squared == best[lane] and rival < holder):
-                outcome.winners[lane], outcome.score[lane] = slot, block.scores[slot * LANES + lane]
-                best[lane], second[lane] = squared, best[lane]
-            elif squared < second[lane]:
-                second[lane] = squared
-    # Exact distances make tight bounds, which spare these rows the same work next time.
-    length, others = tiles.squared_lengths(block.tile), on_stack(np.float32, LANES)
-    shift = tiles.displacement(length, block.error)
-    simd.store(others, 0, tiles.distance_below(dismissed, length, shift, block.error))
-    while measured:
-        lane = simd.lowest_bit(measured)
-        measured &= measured - 1
-        distance = math.sqrt(best[lane]) * block.exact_to_frame
-        outcome.below[lane] = distance * (1 - tiles.ROUNDING) - NEGLIGIBLE
-        outcome.above[lane] = distance * (1 + tiles.ROUNDING) + NEGLIGIBLE
-        runner_up = (
-            math.sqrt(second[lane]) * block.exact_to_frame * (1 - tiles.ROUNDING) - NEGLIGIBLE
-        )
-        outcome.rest[lane] = runner_up if runner_up < others[lane] else others[lane]
-
-
-@inline
-def _is_nearer(
-    block: _Block, row: int, rival: int, score: float, below: float, above: float
-) -> bool:
-    """Whether a centre of another group beats the row's best so far."""
-    if above < block.below[row] or below > block.above[row]:
-        return above < block.below[row]
-    holder = block.labels[row]
-    lengths = tiles.stored_length(
-        pointer(block.centre_words, block.slot_of_label[holder] * block.width)
-    )
-    lengths += tiles.stored_length(
-        pointer(block.centre_words, block.slot_of_label[rival] * block.width)
-    )
-    row_length = tiles.stored_length(pointer(block.words, row * block.width))
-    if abs(score - block.score[row]) > tiles.doubt_between(lengths, row_length, block.error):
-        return score < block.score[row]
-    held, offered = _exact(block, row, holder), _exact(block, row, rival)
-    return offered < held or (offered == held and rival < holder)
-
-
-@inline
-def _release(block: _Block, row: int) -> None:
+def _release(block: Block, row: int) -> None:
     """The row's centre is about to become one of the others in its group."""
     group = block.group_of_label[block.labels[row]]
     lower = pointer(block.lower, group * block.rows + row)
@@ -329,7 +176,7 @@ def _release(block: _Block, row: int) -> None:
 
 @inline
 def _record(
-    block: _Block, upper: Pointer, travel: Pointer, before: Pointer, home: Pointer, moves: Pointer
+    block: Block, upper: Pointer, travel: Pointer, before: Pointer, home: Pointer, moves: Pointer
 ) -> int:
     """Keep the new upper bounds, and list the rows that moved."""
     count = 0

@@ -25,6 +25,7 @@ class MemoryRows:
         self.quantised = quantise(self.X, self.weights, start, team)
         self.scale = self.quantised.frame.exact_scale
         self._assigner: Assigner | None = None
+        self._error: float | None = None
 
     @property
     def labels(self) -> np.ndarray:

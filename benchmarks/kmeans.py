@@ -1,0 +1,57 @@
+"""The k-means targets as tables of ratios: `python -m benchmarks.kmeans [PART ...]`."""
+
+import sys
+import tracemalloc
+import warnings
+from functools import partial
+
+from sklearn.cluster import KMeans as ScikitKMeans
+
+import coterie
+from benchmarks import kmeans_defaults, kmeans_lloyd
+from benchmarks.harness import best_time, duration, print_header, print_row
+from benchmarks.kmeans_cases import make_rows
+
+
+def methods():
+    print_header("n", "d", "k", "dtype", "predict", "transform", "score", "coterie's predict")
+    for n, d, k, dtype in [
+        (1, 10, 8, "float64"),
+        (200, 10, 8, "float64"),
+        (20_000, 30, 20, "float64"),
+        (20_000, 384, 100, "float32"),
+        (1_000_000, 8, 12, "float32"),
+    ]:
+        X = make_rows("overlapping", max(n, 2000), d, k, dtype)
+        ours, theirs = (kind(k, n_init=1).fit(X[:2000]) for kind in (coterie.KMeans, ScikitKMeans))
+        times = {
+            name: [best_time(partial(getattr(model, name), X[:n]), 0.3) for model in (ours, theirs)]
+            for name in ("predict", "transform", "score")
+        }
+        ratios = [f"{peer / own:.1f}×" for own, peer in times.values()]
+        print_row(f"{n:,}", d, k, dtype, *ratios, duration(times["predict"][0]))
+
+
+def memory():
+    print_header("n", "d", "k", "float32 copy of X", "peak beyond X, labels included")
+    for n, d, k in [(2_000_000, 2, 8), (1_000_000, 16, 8), (100_000, 384, 20), (500_000, 32, 512)]:
+        X = make_rows("blobs", n, d, k, "float64")
+        coterie.KMeans(k).fit(X[:70_000])  # loads the kernels
+        tracemalloc.start()
+        coterie.KMeans(k).fit(X)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print_row(f"{n:,}", d, k, f"{X.size * 4 / 1e6:.0f} MB", f"{peak / 1e6:.0f} MB")
+
+
+PARTS = {
+    "lloyd": kmeans_lloyd.main,
+    "defaults": kmeans_defaults.main,
+    "methods": methods,
+    "memory": memory,
+}
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # runs of a few iterations do not converge
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()
