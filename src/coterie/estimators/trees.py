@@ -198,6 +198,7 @@ class DivisiveClustering(_TreeClustering):
     """Top-down clustering by DIANA, as in R's `cluster::diana`.
 
     New rows go to the cluster with the least mean distance, the figure by which DIANA moves rows.
+    Splits that tie in height stay in the order they were made: see `like_r` in `divisive`.
 
     Parameters
     ----------
@@ -234,6 +235,6 @@ class DivisiveClustering(_TreeClustering):
 
     def _grow(self, X: np.ndarray, metric: str, weights: np.ndarray | None) -> np.ndarray:
         splits = None if self.compute_full_tree or not self.n_clusters else self.n_clusters - 1
-        Z = divisive(X, metric, weights=weights, splits=splits, n_jobs=self.n_jobs)
+        Z = divisive(X, metric, weights=weights, splits=splits, like_r=False, n_jobs=self.n_jobs)
         self.divisive_coefficient_ = divisive_coefficient(Z) if splits is None else np.nan
         return Z

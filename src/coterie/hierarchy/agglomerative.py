@@ -1,10 +1,12 @@
 """`linkage`: the agglomerative tree of rows or distances."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from coterie.compute.checks import as_weights
+from coterie.compute.memory import require_memory
 from coterie.compute.threads import Team
 from coterie.hierarchy.choice import join_points
 from coterie.hierarchy.inputs import (
@@ -14,7 +16,7 @@ from coterie.hierarchy.inputs import (
     condensed,
     is_euclidean,
     prepare,
-    require_matrix,
+    restore,
 )
 from coterie.hierarchy.joins import as_linkage
 from coterie.hierarchy.matrix import join_distances
@@ -24,11 +26,12 @@ from coterie.hierarchy.methods import (
     INVERTING,
     METHODS,
     SINGLE,
+    WARD,
     WEIGHTED,
     method_code,
 )
 from coterie.hierarchy.passes import join_by_passes
-from coterie.hierarchy.weights import without_weightless
+from coterie.hierarchy.weights import in_safe_units, without_weightless
 
 
 def linkage(
@@ -72,14 +75,11 @@ def linkage(
     with Team(n_jobs) as team:
         source = prepare(y, metric, team)
         if optimal_ordering:
-            require_matrix(source.count, 24 * source.count**2)
-        joins = without_weightless(
-            source,
-            as_weights(weights, source.count),
-            lambda part, kept: _join(part, code, kept, team),
-            team,
-        )
-    source.restore(joins[:, 2])
+            job = f"Ordering the leaves of {source.count:,} rows"
+            require_memory(24 * source.count**2, job, "Leave out optimal_ordering.")
+        weights, unit = in_safe_units(as_weights(weights, source.count))
+        joins = without_weightless(source, weights, partial(_join, code, team), team)
+    restore(joins[:, 2], source, unit // 2 if code == WARD else 0)
     Z = as_linkage(joins, rising=code not in INVERTING)
     if optimal_ordering:
         from scipy.cluster.hierarchy import optimal_leaf_ordering
@@ -88,7 +88,7 @@ def linkage(
     return Z
 
 
-def _join(source: Points | Distances, method: int, weights: np.ndarray, team: Team) -> np.ndarray:
+def _join(method: int, team: Team, source: Points | Distances, weights: np.ndarray) -> np.ndarray:
     if isinstance(source, Points):
         squared = bool(source.squared) and method in (AVERAGE, WEIGHTED)
         return join_points(source.rows, method, squared, weights, team)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coterie.compute.pairwise import in_safe_range
 from coterie.compute.progress import report, watching
 from coterie.hierarchy.joins import as_linkage, at_height
 from coterie.kmeans.fit import KMeansFit
@@ -49,8 +50,9 @@ def bisect(
     halve: Callable[[np.ndarray, np.ndarray | None], KMeansFit],
 ) -> Bisection:
     """Keep halving the cluster of most weight or most error, until there are k or none divides."""
-    whole = sums_of_squares(X, np.zeros(len(X), np.int32), weights)
-    members, centres, errors = [np.arange(len(X))], [whole.centers[0]], [whole.totss]
+    (scaled,), factor = in_safe_range(X)  # sums of squares decide the order, so must not overflow
+    whole = sums_of_squares(scaled, np.zeros(len(X), np.int32), weights)
+    members, centres, errors = [np.arange(len(X))], [whole.centers[0] / factor], [whole.totss]
     queue, leaves = [(0.0, 0)], [0]
     parents, halves, heights = [], [], []
     while queue and len(members) < k:
@@ -63,23 +65,31 @@ def bisect(
             fit = halve(part, part_weights)
         if fit.found < 2:
             continue
-        sums = sums_of_squares(part, fit.labels, part_weights)
+        sums = sums_of_squares(
+            part if factor == 1 else _subset(scaled, rows), fit.labels, part_weights
+        )
         # About the centres themselves, which stop short of the means if `tol` ends the run.
-        apart = sums.withinss + sums.size * ((sums.centers - fit.centres) ** 2).sum(axis=1)
+        apart = sums.withinss + sums.size * (
+            (sums.centers - fit.centres.astype(np.float64) * factor) ** 2
+        ).sum(axis=1)
         parents.append(parent)
         halves.append(fit.centres)
-        heights.append(errors[parent])
+        heights.append(float(errors[parent]) / factor / factor)
         leaves.insert(leaves.index(parent) + 1, child)
-        sides = [rows[fit.labels == 0], rows[fit.labels == 1]]
-        for by_cluster, pair in ((members, sides), (centres, fit.centres), (errors, apart)):
-            by_cluster[parent] = pair[0]  # type: ignore[index]
-            by_cluster.append(pair[1])  # type: ignore[attr-defined, index]
+        members[parent], centres[parent], errors[parent] = (
+            rows[fit.labels == 0],
+            fit.centres[0],
+            apart[0],
+        )
+        members.append(rows[fit.labels == 1])
+        centres.append(fit.centres[1])
+        errors.append(apart[1])
         for cluster, score in zip((parent, child), sums.size if by_size else apart, strict=True):
             heapq.heappush(queue, (-float(score), cluster))
         report("Splitting clusters", child, k - 1)
     label_of = np.argsort(leaves)
     ordered = np.array(centres, dtype=X.dtype)[leaves]
-    labels, inertia = _labels(members, label_of), float(sum(errors))
+    labels, inertia = _labels(members, label_of), float(sum(errors)) / factor / factor
     return Bisection(parents, halves, heights, label_of, ordered, labels, inertia)
 
 

@@ -45,9 +45,9 @@ def compacted(space: Space, clusters: Clusters, team: Team) -> tuple[Space, Clus
     """The living clusters in a fresh tree."""
     living = np.flatnonzero(space.points[:, 0] < np.inf)
     living = living.take(tree_order(read_only(space.points.take(living, axis=0)), team))
-    fresh = Clusters(
-        *(np.empty(len(living), column.dtype) for column in clusters[:-1]), clusters.method
-    )
+    names, nearest, searched, changed = np.empty((4, len(living)), np.int32)
+    weight, cost = np.empty((2, len(living)))
+    fresh = Clusters(names, weight, nearest, cost, searched, changed, clusters.method)
     _carry_over(clusters, living, np.zeros(len(clusters.names), np.int32), fresh)
     spread = space.spread.take(living) if len(space.spread) else None
     return _space(space.points.take(living, axis=0), spread, fresh), fresh
@@ -96,7 +96,7 @@ def renew(
     """Find one cluster's nearest neighbour, and estimate the cycles."""
     clusters.cost[entry], clusters.searched[entry] = np.inf, done
     nearest, cost = pointer(clusters.nearest, entry), pointer(clusters.cost, entry)
-    return descend(space, members, entry, 1, nearest, cost, work)
+    return descend(space, members, np.int32(entry), 1, nearest, cost, work)
 
 
 @subroutine
@@ -104,7 +104,7 @@ def merge(
     space: Space, clusters: Clusters, members: Members | None, a: int, done: int, joins: np.ndarray
 ) -> tuple[int, int]:
     """Merge a cluster with its nearest. Return the entry that holds them, and the one removed."""
-    b, cost, weight = np.int64(clusters.nearest[a]), clusters.cost[a], clusters.weight
+    b, cost, weight = clusters.nearest[a], clusters.cost[a], clusters.weight
     if weight[b] > weight[a]:  # the heavier centre moves less, and so stretches its box less
         a, b = b, a
     record(joins, done, clusters.names[a], clusters.names[b], np.sqrt(cost))

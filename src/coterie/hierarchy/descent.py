@@ -2,6 +2,8 @@
 that might hold something nearer, nearest first. This wins while the data span few dimensions.
 """
 
+from typing import Any
+
 import numpy as np
 
 from coterie.compute.intrinsics import on_stack
@@ -58,11 +60,11 @@ def descend_each(
 def descend(
     space: Space,
     members: Members | None,
-    own: int,
+    own: Any,  # always int32, so that this compiles once
     wanted: int,
     found: Pointer,
     costs: Pointer,
-    work: Workspace | None,
+    work: Any,  # a Workspace if there are members
 ) -> int:
     """List the `wanted` nearest entries that cost less than `costs` did, and estimate the cycles.
 

@@ -7,6 +7,7 @@ costs one pass over the cluster for each row that moves, in linear memory.
 """
 
 import heapq
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +20,8 @@ from coterie.compute.progress import report
 from coterie.compute.simd import LANES, load, pointer, sqrt, store
 from coterie.compute.threads import Team, spans
 from coterie.hierarchy.cutting import as_tree
-from coterie.hierarchy.inputs import Distances, Metric, Points, prepare
-from coterie.hierarchy.joins import as_linkage, at_height, by_height
+from coterie.hierarchy.inputs import Distances, Metric, Points, prepare, restore
+from coterie.hierarchy.joins import as_linkage, at_height
 from coterie.hierarchy.weights import without_weightless
 
 _WORK_PER_CALL = 1 << 28
@@ -51,6 +52,7 @@ def divisive(
     *,
     weights: Any = None,
     splits: int | None = None,
+    like_r: bool = True,
     n_jobs: int | None = None,
 ) -> np.ndarray:
     """The DIANA tree of rows or condensed distances, as a SciPy linkage matrix.
@@ -59,9 +61,13 @@ def divisive(
     that many are made, widest first, and any that tie with the last. The rows of each undivided
     group then all join at its diameter, so cuts into at most `splits + 1` groups are those of the
     whole tree.
+
+    A part can be as wide as the cluster that it came from, and the two splits then tie. R orders
+    such ties by position, which depends on the order of the rows. `like_r=False` keeps the order
+    in which the splits were made. Only a cut between the tied splits differs.
     """
-    if splits is not None and splits < 0:
-        raise ValueError(f"splits must not be negative, not {splits}.")
+    if splits is not None and (not isinstance(splits, Integral) or splits < 0):
+        raise ValueError(f"splits must be a whole number from 0 up, not {splits!r}.")
     with Team(n_jobs) as team:
         source = prepare(y, metric, team)
         if isinstance(source, Distances) and source.negative:
@@ -69,10 +75,10 @@ def divisive(
         joins = without_weightless(
             source,
             as_weights(weights, source.count),
-            lambda part, kept: _divide(part, kept, splits, team),
+            lambda part, kept: _divide(part, kept, splits, like_r, team),
             team,
         )
-    source.restore(joins[:, 2])
+    restore(joins[:, 2], source)
     return as_linkage(joins, rising=True)
 
 
@@ -88,17 +94,20 @@ def divisive_coefficient(Z: Any) -> float:
 
 
 def _divide(
-    source: Points | Distances, weights: np.ndarray, splits: int | None, team: Team
+    source: Points | Distances, weights: np.ndarray, splits: int | None, like_r: bool, team: Team
 ) -> np.ndarray:
     count = source.count
     if isinstance(source, Points):
         space = as_panels(source.rows), read_only(np.empty(0)), bool(source.squared)
     else:
         space = np.empty((0, 1, LANES)), source.y, False
-    sums = np.zeros((4, count))
-    farthest, moved = np.zeros((2, count), np.int64)
+    own, other, fresh, reach = np.zeros((4, count))
+    (farthest, moved), (row, position) = (
+        np.zeros((2, count), np.int64),
+        np.tile(np.arange(count), (2, 1)),
+    )
     members = _Members(
-        *space, np.arange(count), weights.copy(), *sums, farthest, moved, np.arange(count)
+        *space, row, weights.copy(), own, other, fresh, reach, farthest, moved, position
     )
     scratch = np.zeros(count + LANES)
     cost = members.panels.shape[1] + 16
@@ -119,7 +128,7 @@ def _divide(
 
     enqueue(0, count)
     banner = np.zeros(count)  # the height at which each position parts from the one before it
-    made, last = 0, -1.0
+    turn, made, last = np.arange(count) + (0 if like_r else count), 0, -1.0
     while queue and queue[0][0] < 0 and (splits is None or made < splits or -queue[0][0] == last):
         key, start, stop = heapq.heappop(queue)
         passes = 1 + _WORK_PER_CALL // ((stop - start) * cost)
@@ -127,14 +136,15 @@ def _divide(
             pass
         middle = _regroup(members, start, stop, scratch)
         banner[middle] = last = -key
+        turn[middle] = middle if like_r else made
         enqueue(start, middle)
         enqueue(middle, stop)
         made += 1
         report("Splitting clusters", made, count - 1 if splits is None else max(made, splits))
     for key, start, stop in queue:
         banner[start + 1 : stop] = -key
-    # A part can be as wide as its whole. R joins such ties from the right, and so does this.
-    joins = by_height(at_height(members.row[:-1], members.row[1:], banner[1:])[::-1])
+    order = 1 + np.lexsort((-turn[1:], banner[1:]))
+    joins = at_height(members.row[order - 1], members.row[order], banner[order])
     if members.squared:
         np.sqrt(joins[:, 2], out=joins[:, 2])  # `restore` takes plain distances
     return joins

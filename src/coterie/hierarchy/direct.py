@@ -4,6 +4,8 @@ One short kernel does the whole job, so this wins up to a few thousand rows and 
 The living are kept side by side: the last takes the place of one that goes.
 """
 
+from typing import Any
+
 import numpy as np
 
 from coterie.compute.condensed import row_start
@@ -19,11 +21,14 @@ from coterie.compute.panels import (
 from coterie.compute.simd import (
     LANES,
     Pointer,
+    bits,
     convert,
     lane_numbers,
     load,
+    lowest_bit,
     minimum,
     pointer,
+    smallest,
     splat,
     store,
     where,
@@ -63,42 +68,51 @@ def _move(panels: np.ndarray, source: int, target: int) -> None:
 @kernel
 def _prim(
     rows: np.ndarray | None,
-    panels: np.ndarray,
+    panels: Any,
     y: np.ndarray | None,
     table: np.ndarray,
     joins: np.ndarray,
 ) -> None:
-    """Grow a minimum spanning tree from row 0. The rows still outside it stand before `left`."""
+    """Grow a minimum spanning tree from row 0. The rows still outside it stand before `left`.
+
+    Each row is joined to the one taken before it, not to its nearest in the tree. After a stable
+    sort that gives the same clusters (Müllner, arXiv 1109.2378), with ties as SciPy breaks them.
+    """
     count, size = len(joins) + 1, table.shape[1]
-    names, gaps = reinterpret(pointer(table, 0), np.int64), pointer(table, size)
-    sources, given = pointer(table, 2 * size), pointer(table, 3 * size)
+    gaps, given = pointer(table, 0), pointer(table, size)
+    names = reinterpret(pointer(table, 2 * size), np.int64)
+    position = pointer(names, size)
     for at in range(size):
-        names[at], gaps[at], given[at] = at, np.inf, np.inf
-    at = 0
+        names[at], position[at], gaps[at], given[at] = at, at, np.inf, np.inf
+    newest = 0
     for left in range(count - 1, 0, -1):
-        newest = names[at]
-        names[at], gaps[at], sources[at] = names[left], gaps[left], sources[left]
+        hole = position[newest]
+        names[hole], gaps[hole], position[names[left]] = names[left], gaps[left], hole
         gaps[left] = given[left] = np.inf
         if rows is not None:
-            _move(panels, left, at)
+            _move(panels, left, hole)
         if y is not None:
             for at in range(left):
                 low = newest if newest < names[at] else names[at]
                 given[at] = pointer(y, 0)[row_start(low, count) + newest + names[at] - low]
-        lows, starts = splat(np.inf), splat(0.0)
+        lows = splat(np.inf)
         for first in range(0, left, LANES):
-            new, known = load(given, first), load(gaps, first)
+            new = load(given, first)
             if rows is not None:
                 width = rows.shape[1]
                 point = pointer(rows, newest * width)
                 new = squared_distances(pointer(panels, first * width), point, 1, width)
-            store(sources, first, where(new < known, newest, load(sources, first)))
-            store(gaps, first, minimum(new, known))
-            lows, starts = keep_lowest(lows, starts, minimum(new, known), first)
-        gap, at = lowest(lows, starts)
-        record(
-            joins, count - 1 - left, int(sources[at]), names[at], np.sqrt(gap) if y is None else gap
-        )
+            new = minimum(new, load(gaps, first))
+            store(gaps, first, new)
+            lows = minimum(new, lows)
+        gap, nearest = smallest(lows), count
+        for first in range(0, left, LANES):
+            tied = bits(load(gaps, first) == gap)
+            while tied:
+                name = names[first + lowest_bit(tied)]
+                nearest, tied = name if name < nearest else nearest, tied & (tied - 1)
+        record(joins, count - 1 - left, newest, nearest, np.sqrt(gap) if y is None else gap)
+        newest = nearest
 
 
 @kernel

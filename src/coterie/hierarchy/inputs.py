@@ -46,13 +46,6 @@ class Points:
     def select(self, chosen: np.ndarray) -> "Points":
         return replace(self, rows=read_only(self.rows[chosen]))
 
-    def restore(self, heights: np.ndarray) -> None:
-        """Turn Euclidean distances between the rows into the caller's dissimilarities."""
-        if self.exponent:
-            np.ldexp(heights, self.exponent, out=heights)
-        if self.squared:
-            heights *= heights * self.squared
-
 
 @dataclass(frozen=True)
 class Distances:
@@ -69,9 +62,17 @@ class Distances:
         pieces = [self.y[starts[row] + chosen[at + 1 :]] for at, row in enumerate(chosen)]
         return replace(self, y=read_only(np.concatenate(pieces)), count=len(chosen))
 
-    def restore(self, heights: np.ndarray) -> None:
-        if self.exponent:
-            np.ldexp(heights, self.exponent, out=heights)
+
+def restore(heights: np.ndarray, source: Points | Distances, exponent: int = 0) -> None:
+    """Turn heights into the caller's dissimilarities, in place, times a further 2**exponent."""
+    exponent += source.exponent
+    squared = source.squared if isinstance(source, Points) else 0
+    if exponent or squared:
+        with np.errstate(over="ignore"):
+            np.ldexp(heights, exponent, out=heights)
+            heights *= heights * squared if squared else 1
+        if np.isinf(heights).any():
+            raise ValueError("The tree's heights are too large for float64. Scale the data down.")
 
 
 def is_euclidean(metric: Metric) -> bool:

@@ -93,7 +93,7 @@ def unite_components(
     for own in range(components):
         if best[own] == best[own]:
             point = best_point[own]
-            a, b = find(parent, own), find(parent, np.int64(belongs[partner[point]]))
+            a, b = find(parent, own), find(parent, belongs[partner[point]])
             if a != b:  # equal edges can close a cycle, and any one of them may be left out
                 parent[a if a > b else b] = b if a > b else a
                 record(joins, done, point, partner[point], best[own])

@@ -157,7 +157,7 @@ def _advance(
         if ends >= _FEW or done >= goal or taken >= allowed:
             return done, ends, turn, taken
         for at in range(ends):
-            taken += renew(space, clusters, members, np.int64(chains.ends[at]), done, work)
+            taken += renew(space, clusters, members, chains.ends[at], done, work)
 
 
 @inline
@@ -170,14 +170,13 @@ def _fetch(space: Space, clusters: Clusters, entry: int) -> None:
 
 
 @inline
-def _follow(clusters: Clusters, passed: np.ndarray, start: int, turn: int) -> tuple[int, bool]:
+def _follow(clusters: Clusters, passed: np.ndarray, entry: int, turn: int) -> tuple[int, bool]:
     """Walk a chain to a cluster that can merge (True) or must search; -1 if it joins another."""
-    entry = np.int64(start)
     if is_stale(clusters, entry):
         return -1, False
     while passed[entry] != turn:
         passed[entry] = turn
-        nearest = np.int64(clusters.nearest[entry])
+        nearest = clusters.nearest[entry]
         # Even a stale cost is a lower bound, so on a tie this entry is a nearest of its nearest.
         if clusters.cost[nearest] >= clusters.cost[entry]:
             return entry, True

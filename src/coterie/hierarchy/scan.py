@@ -92,7 +92,8 @@ def scan(
     """For each query, list the nearest entries that cost less than its `costs` did."""
     padded = len(queries) + -len(queries) % _AT_ONCE
     words = np.zeros((padded, screen.tiles.shape[1]), np.int32)
-    gates = _Gates(*np.full((2, padded), np.nan, np.float32), np.full(padded, -2, np.int32))
+    base, slope = np.full((2, padded), np.nan, np.float32)
+    gates = _Gates(base, slope, np.full(padded, -2, np.int32))
     _scan(space, screen, queries, found, costs, words, gates)
 
 

@@ -1,5 +1,6 @@
-"""Rows of weight zero, which must not shape a tree but still belong in it."""
+"""Row weights. A row of weight zero must not shape a tree, but still belongs in it."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,6 +9,14 @@ from coterie.compute.condensed import row_starts
 from coterie.compute.threads import Team
 from coterie.hierarchy.inputs import Distances, Points
 from coterie.hierarchy.joins import at_height, renamed
+
+
+def in_safe_units(weights: np.ndarray | None) -> tuple[np.ndarray | None, int]:
+    """Weights whose products with squared distances stay in range, and their unit's exponent."""
+    if weights is None or 1e-20 < weights.max() < 1e20:
+        return weights, 0
+    exponent = math.frexp(weights.max())[1] // 2 * 2  # even, since Ward's heights take its root
+    return np.ldexp(weights, -exponent), exponent
 
 
 def without_weightless(
@@ -30,7 +39,7 @@ def without_weightless(
         hosts = nearest_rows(source.rows[dropped], source.rows[kept], team)
     else:
         starts = row_starts(source.count)
-        hosts = np.array([source.between(row, kept, starts).argmin() for row in dropped])
+        hosts = np.array([source.between(row, kept, starts).argmin() for row in dropped.tolist()])
     attached = at_height(kept[hosts], dropped, 0.0)
     if len(kept) == 1:
         return attached
