@@ -10,6 +10,7 @@ import numpy as np
 
 import coterie
 from benchmarks.harness import DATA, print_header, print_row
+from coterie.table.read import read_table
 
 ENTITY_TABLES = [
     "Country-data.csv",
@@ -69,13 +70,16 @@ def clouds():
 
 
 def tables():
-    print_header("table", "k from five seeds", "verdict", "smallest segment")
+    print_header("table", "k from five seeds", "k with 1% of rows left out", "verdict", "smallest")
     for name in ENTITY_TABLES:
         if (DATA / "tables" / name).exists():
-            results = [coterie.segment(DATA / "tables" / name, seed=seed) for seed in range(5)]
+            cells = read_table(DATA / "tables" / name).cells
+            results = [coterie.segment(cells, seed=seed) for seed in range(5)]
+            kept = [np.random.default_rng(seed).random(len(cells)) > 0.01 for seed in range(5)]
+            thinned = [coterie.segment(cells.filter(rows)).k for rows in kept]
             smallest = min(result.findings.segments[-1].share for result in results)
             verdicts = ", ".join(sorted({result.verdict for result in results}))
-            print_row(name, [result.k for result in results], verdicts, f"{smallest:.1%}")
+            print_row(name, [result.k for result in results], thinned, verdicts, f"{smallest:.1%}")
 
 
 if __name__ == "__main__":

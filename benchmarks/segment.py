@@ -1,9 +1,10 @@
 """`coterie segment` beside the scripts that it replaces, each timed as a whole process.
 
-python -m benchmarks.segment [small] [first] [large]
+python -m benchmarks.segment [small] [first] [large] [stop]
 """
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -76,6 +77,22 @@ def run(folder, *arguments, **environment):
     return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
+def time_to_stop(folder, arguments, delay, **environment):
+    """Seconds from Ctrl-C, sent after `delay`, until the process has gone."""
+    with subprocess.Popen(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=os.environ | environment,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        time.sleep(delay)
+        process.send_signal(signal.SIGINT)
+        start = time.perf_counter()
+    return time.perf_counter() - start
+
+
 def main(parts, folder):
     command = "-m", "coterie", "segment"
     make_customers().write_csv(folder / "small.csv")
@@ -97,12 +114,13 @@ def main(parts, folder):
         print_row(
             "1,000 rows, first run ever", duration(ours), duration(bare), ratio, "at most 12×"
         )
-    if "large" in parts:
+    if {"large", "stop"} & parts:
         # In a process of its own: a child's peak memory starts from its parent's.
         writing = (
             f"from benchmarks.segment import *; write_large_table({str(folder / 'large.csv')!r})"
         )
         run(Path(__file__).parents[1], "-c", writing)
+    if "large" in parts:
         ours, memory = min(run(folder, *command, "large.csv") for _ in range(2))
         theirs, their_memory = run(folder, "-c", CHOOSING_SCRIPT, "large.csv")
         ratio = f"{theirs / ours:.1f}× faster"
@@ -110,8 +128,13 @@ def main(parts, folder):
             "1,000,000 × 15, k chosen", duration(ours), duration(theirs), ratio, "at least 3×"
         )
         print_row("its peak memory", f"{memory:.2f} GB", f"{their_memory:.2f} GB", "", "under 2 GB")
+    if "stop" in parts:
+        small, large, cold = (*command, "small.csv"), (*command, "large.csv"), str(folder / "cold")
+        waits = [time_to_stop(folder, small, delay, NUMBA_CACHE_DIR=cold) for delay in (1.5, 2, 3)]
+        waits += [time_to_stop(folder, large, delay) for delay in (0.7, 1.3, 2, 2.6, 3)]
+        print_row("Ctrl-C, slowest of eight", duration(max(waits)), "", "", "under 1 s")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(set(sys.argv[1:] or ["small", "first", "large"]), Path(scratch))
+        main(set(sys.argv[1:] or ["small", "first", "large", "stop"]), Path(scratch))

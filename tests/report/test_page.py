@@ -3,7 +3,6 @@
 import shutil
 
 import numpy as np
-import polars as pl
 import pytest
 
 from coterie import segment
@@ -16,15 +15,13 @@ RESULTS = {
     "example": lambda: segment(EXAMPLE, amount="Spend"),
     "awkward": lambda: segment(awkward_table(), 3, amount=AWKWARD_TEXTS[0]),
     "named tree": lambda: segment(awkward_table()[:24], 3, method="ward"),
-    "wide": lambda: segment(
-        pl.DataFrame(np.random.default_rng(0).lognormal(14, 1, (120, 150))), 12
-    ),
+    "wide": lambda: segment(np.random.default_rng(0).lognormal(14, 1, (90, 150)), 12),
 }
 
 # Elements that stick out of the window, other than within a box made to scroll.
 STICKING_OUT = """[...document.querySelectorAll('main *')].filter(element =>
     !element.parentElement.closest('.scroll, svg, .bar')
-    && element.getBoundingClientRect().right > innerWidth + 0.5).map(element => element.outerHTML)"""
+    && element.getBoundingClientRect().right > innerWidth + 0.5).map(e => e.outerHTML)"""
 
 
 @pytest.fixture(scope="module")

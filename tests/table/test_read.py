@@ -2,6 +2,7 @@ import datetime
 import gzip
 import io
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -207,6 +208,11 @@ def test_a_workbook_keeps_its_types_and_skips_its_notes(tmp_path):
     assert read_table(path, sheet="notes").cells.rows() == [("first",)]
     with pytest.raises(ValueError, match='Did you mean "Data"'):
         read_table(path, sheet="Dta")
+
+
+def test_an_old_workbook():
+    table = read_table(Path(__file__).with_name("old_workbook.xls"))
+    assert table.cells.rows(named=True)[1] == {"name": "Peña", "spend": 2.5}
 
 
 def test_pandas_frames_of_every_kind_of_column():

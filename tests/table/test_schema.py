@@ -29,6 +29,8 @@ def days(*dates):
         (["70 kg", "81.5kg", " 64 kg "], [70, 81.5, 64]),
         (["\uff11\uff12", "3\0", "4.5"], [12, 3, 4.5]),
         (["1.5", "NA", " ", "#DIV/0!", "2", "9"], [1.5, np.nan, np.nan, np.nan, 2, 9]),
+        (["Hate it!-2", "-1", "0", "+1", "2 (love it)"], [-2, -1, 0, 1, 2]),
+        (["2", "1", "4+", "3"], [2, 1, 4, 3]),
         (["$-", "$12.50", "$7.25", "$3.00"], [0, 12.5, 7.25, 3]),
     ],
 )
@@ -121,6 +123,9 @@ UNIQUE = RNG.permutation(90_000)[:200] + 10_000
         ("flag", [1 if n % 2 else None for n in UNIQUE], "category"),
         ("Churn", UNIQUE % 2 == 0, "describe"),
         ("y", UNIQUE / 7, "number"),
+        ("x", [str(n) if n % 14 else "declined" for n in UNIQUE], "ignored"),
+        ("x", pl.Series(UNIQUE % 4).cast(str).cast(pl.Categorical), "category"),
+        ("card_id", [f"{10**18 + int(n)}" for n in UNIQUE], "id"),
         ("x", [3] * 200, "ignored"),
         ("x", [None] * 200, "ignored"),
         ("x", [[1]] * 200, "ignored"),
@@ -130,6 +135,12 @@ UNIQUE = RNG.permutation(90_000)[:200] + 10_000
 )
 def test_guessed_roles(name, values, role):
     assert typed({name: values}).roles[name].name == role
+
+
+def test_a_table_of_over_a_thousand_columns_keeps_its_shape():
+    X = RNG.normal(size=(7, 1100))
+    table = typed({f"x{i}": column for i, column in enumerate(X.T)})
+    np.testing.assert_array_equal([column.values for column in table.clustered], X.T)
 
 
 def test_any_guess_can_be_overridden():

@@ -11,6 +11,7 @@ from coterie.report import words
 from coterie.table.display import share_text
 from coterie.table.wording import shortened
 
+_MOST_NAMES = 60
 _VERDICT_COLOURS = {"natural": "green", "repeatable": "cyan", "unstable": "yellow"}
 
 
@@ -19,6 +20,10 @@ def print_summary(result: Segmentation, folder: Path) -> None:
     _paragraph(f"Read {found.rows:,} rows from {shortened(found.source, 80)}.")
     for title, columns in words.roles_by_kind(found).items():
         names = [shortened(name) + (f" ({reason})" if reason else "") for name, reason in columns]
+        if len(names) > _MOST_NAMES:
+            names[_MOST_NAMES // 2 :] = [
+                f"and {len(names) - _MOST_NAMES // 2} more, listed in the report"
+            ]
         _paragraph(", ".join(names), f"  {title + ':':16}")
     for note in (*found.reading_notes, *found.preparation_notes):
         _paragraph(note, "  - ")

@@ -1,5 +1,7 @@
 """Charts of a segmentation. Each draws on the Matplotlib axis that it is given, and returns it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
@@ -12,7 +14,7 @@ from coterie.segments.profile import ColumnProfile, Measure
 from coterie.table.display import Display, share_text
 from coterie.table.wording import shortened
 
-_LEVEL_COLOURS = ("#27374d", "#6f8fb3", "#c2d3e6", "#8c6d46", "#dcc9a6")
+_LEVEL_COLOURS = ("#27374d", "#c2d3e6", "#6f8fb3", "#8c6d46", "#dcc9a6")
 _MOST_PROFILE_LEVELS = 6
 
 
@@ -60,7 +62,7 @@ def _draw_ranges(quantiles: np.ndarray, display: Display, ax: Axes) -> None:
     ax.hlines(rows, quantiles[:, 1], quantiles[:, 3], colours, linewidth=10)
     ax.plot(quantiles[:, 2], rows, "o", markersize=5.5, color="white", markeredgecolor=INK)
     whole = bool(np.nansum(quantiles % 1) == 0)
-    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=whole))
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=3))
     if display.kind == "date":
         ax.xaxis.set_major_locator(MaxNLocator(3, integer=True))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: _inert(display(x, exact=True))))
@@ -112,19 +114,27 @@ def _legend_columns(measures: tuple[Measure, ...]) -> int:
     return 3 if all(len(str(m.level)) < 13 for m in measures[: len(_LEVEL_COLOURS)]) else 2
 
 
-def telling_measures(profile: ColumnProfile) -> list[Measure]:
-    """The lines that a column gets in a profile: one of a flag, a few of a long category."""
-    if len(profile.measures) <= 2:
-        return [profile.measures[0]]
-    ranked = sorted(profile.measures, key=lambda m: -np.abs(m.means - m.overall).max())
-    kept = {id(measure) for measure in ranked[:_MOST_PROFILE_LEVELS]}
-    return [measure for measure in profile.measures if id(measure) in kept]
+def profile_lines(profiles: Sequence[ColumnProfile]) -> list[Measure]:
+    """A line for each quantity and flag, and for the few most telling levels of a category."""
+    lines, seen = [], set()
+    for profile in profiles:
+        if len(profile.measures) <= 2:
+            lines.append(profile.measures[0])
+            continue
+        spreads = [np.abs(m.means - m.overall).max() for m in profile.measures]
+        for position in sorted(np.argsort(spreads)[-_MOST_PROFILE_LEVELS:]):
+            measure = profile.measures[position]
+            # A level such as "no internet" can be the very same rows in many columns.
+            if (rows := (measure.scores > 0).tobytes()) not in seen:
+                seen.add(rows)
+                lines.append(measure)
+    return lines
 
 
 def plot_profile(findings: Findings, ax: Axes | None = None, columns: int = 15) -> Axes:
     """The shaded table of averages, for the columns that separate the segments most."""
     ax = plain(ax)
-    measures = [m for profile in findings.profiles[:columns] for m in telling_measures(profile)]
+    measures = profile_lines(findings.profiles[:columns])
     shades = np.array([[shade(effect) for effect in m.shades] for m in measures])
     ax.imshow(shades / [255, 255, 255, 1], aspect="auto", interpolation="nearest")
     for row, measure in enumerate(measures):

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from coterie.report import palette, words
 from coterie.report.axes import as_svg
-from coterie.report.charts import legend_lines, plot_distribution, plot_map, telling_measures
+from coterie.report.charts import legend_lines, plot_distribution, plot_map, profile_lines
 from coterie.report.curves import CURVES, plot_curve, plot_splits
 from coterie.report.tree import plot_tree
 from coterie.segments.findings import Findings
@@ -27,7 +27,7 @@ def render_report(findings: Findings, choice: Any, version: str) -> str:
     """`choice` is the `KChoice` that the segments came from."""
     clustered = [profile for profile in findings.profiles if not profile.described]
     described = [profile for profile in findings.profiles if profile.described]
-    lines = [measure for profile in clustered for measure in telling_measures(profile)]
+    lines = profile_lines(clustered)
     cut = len(lines) if len(lines) <= _PROFILE_LINES + 6 else _PROFILE_LINES
     named = findings.dendrogram.names is not None
     return (
@@ -41,7 +41,7 @@ def render_report(findings: Findings, choice: Any, version: str) -> str:
             clustered=clustered,
             profile_lines=lines[:cut],
             folded_lines=lines[cut:],
-            described_lines=[m for profile in described for m in telling_measures(profile)],
+            described_lines=profile_lines(described),
             distributions=[(p, _distribution(p)) for p in clustered[:_DISTRIBUTIONS]],
             map=_chart(partial(plot_map, findings), 3.5, _map_margins(findings)),
             tree=_chart(

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from coterie.compute.threads import Team, spans
-from coterie.segments.gaps import distances_with_gaps, nearest_with_gaps
+from coterie.segments.distances import nearest_points
 from coterie.segments.model import Model, Prototypes
 from coterie.table.columns import Category, Column, read_category, read_quantity
 from coterie.table.formats import adapt_formats
@@ -14,8 +13,6 @@ from coterie.table.preparation import Features, prepare
 from coterie.table.read import Table
 from coterie.table.schema import ADDED_COLUMNS, plain_column, reading_note
 from coterie.table.wording import counted, find_name, quoted
-
-_BLOCK_CELLS = 250_000
 
 
 @dataclass(frozen=True)
@@ -35,36 +32,20 @@ class Placement:
 
 
 def locate(
-    features: Features,
-    centres: np.ndarray,
-    n_jobs: int | None,
-    prototypes: Prototypes | None = None,
-    known: np.ndarray | None = None,
+    features: Features, centres: np.ndarray, prototypes: Prototypes | None, n_jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's segment, unless that is `known`, and its distance from that segment's centre."""
-    segments, distances = np.empty(len(features), np.int32), np.empty(len(features))
-
-    def place(span: tuple[int, int]) -> None:
-        rows = slice(*span)
-        X = features.matrix(rows)
-        if known is not None:
-            segments[rows] = known[rows]
-        elif prototypes:
-            segments[rows] = prototypes.segments[nearest_with_gaps(X, prototypes.points)]
-        else:
-            segments[rows] = nearest_with_gaps(X, centres)
-        distances[rows] = distances_with_gaps(X, centres[segments[rows]])
-
-    with Team(n_jobs) as team:
-        team.map(place, spans(len(features), max(256, _BLOCK_CELLS // centres.shape[1])))
-    return segments, distances
+    """Each row's segment, and its distance from that segment's centre."""
+    known = None
+    if prototypes:
+        known = prototypes.segments[nearest_points(features, prototypes.points, n_jobs)[0]]
+    return nearest_points(features, centres, n_jobs, known)
 
 
 def assign(model: Model, table: Table, n_jobs: int | None = None) -> tuple[Placement, list[str]]:
     """The segments of a new table's rows, and notes on what in it the model could not use."""
     columns, notes = _read_columns(model, table)
     features = prepare(model.preparation, columns, n_jobs)
-    segments, distances = locate(features, model.centres, n_jobs, model.prototypes)
+    segments, distances = locate(features, model.centres, model.prototypes, n_jobs)
     if model.prototypes:
         notes.append(
             "Rows go to the nearest of a few points that stand for each segment. On the rows that "

@@ -1,6 +1,6 @@
 """From features to numbered segments: choose k on a sample, then settle it on every row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,12 +8,11 @@ from coterie import hierarchy
 from coterie.compute import progress
 from coterie.compute.memory import require_memory
 from coterie.compute.threads import Team, spans
-from coterie.kmeans.fit import fit_kmeans
-from coterie.kmeans.predict import nearest_centres
+from coterie.kmeans.fit import KMeansFit, fit_kmeans
 from coterie.metrics.squares import SumsOfSquares, sums_of_squares
-from coterie.segments.assign import locate
+from coterie.segments.distances import nearest_points
 from coterie.segments.findings import Dendrogram
-from coterie.segments.gaps import borrow_from_neighbours, nearest_with_gaps
+from coterie.segments.gaps import borrow_from_neighbours
 from coterie.segments.model import Prototypes
 from coterie.segments.options import MOST_SEGMENTS, Options
 from coterie.selection.agreement import adjusted_rand, pair_off
@@ -71,15 +70,15 @@ def cluster(features: Features, weights: np.ndarray | None, options: Options) ->
         if tree is None:
             labels = survey.labels(choice.k)[np.argsort(survey.rows)]
             start = sums_of_squares(sample, labels, sample_weights).centers
-            centres, converged = _settle(X, features, start, weights, n_jobs)
-            segments, distances, centres = _place_by_size(features, centres, X, n_jobs)
+            fit, converged = _settle(X, features, start, weights, n_jobs)
+            segments, distances, centres = _place_by_size(features, fit, n_jobs)
             prototypes = None
         else:
             height = options.height
             labels = hierarchy.cut(tree, choice.k if height is None else None, height)
             segments = np.argsort(_by_size(labels, choice.k))[labels].astype(np.int32)
             centres, converged = _means(X, segments, weights), True
-            distances = locate(features, centres, n_jobs, known=segments)[1]
+            distances = nearest_points(features, centres, n_jobs, segments)[1]
             prototypes = _find_prototypes(X, features, segments, centres, n_jobs)
 
         k, surveyed = len(centres), segments[survey.rows]
@@ -140,41 +139,40 @@ def _settle(
     centres: np.ndarray,
     weights: np.ndarray | None,
     n_jobs: int | None,
-) -> tuple[np.ndarray, bool]:
-    """Lloyd's loop on every row. Gaps in X are filled from the row's centre, as in k-POD."""
+) -> tuple[KMeansFit, bool]:
+    """Lloyd's loop on every row, and whether it converged.
+
+    Gaps in X are filled from the row's centre, and the fit repeated until they settle: k-POD, by
+    Chi, Chi and Baraniuk (2016).
+    """
     gapped = np.flatnonzero(np.isnan(features.numbers).any(axis=0))
-    tolerance, labels = 0.0 if len(X) <= FIT_ROWS else 1e-4, np.full(len(gapped), -1)
-    converged = False
-    for rounds in range(_GAP_ROUNDS):
-        moved = 0
-        for span in spans(len(gapped), 10_000):
-            part, rows = slice(*span), features.matrix(gapped[slice(*span)])
-            nearest = nearest_with_gaps(rows, centres)
-            moved += int(np.count_nonzero(nearest != labels[part]))
-            labels[part], X[gapped[part]] = (
-                nearest,
-                np.where(np.isnan(rows), centres[nearest], rows),
-            )
-        if rounds and moved <= len(X) // 1000:
-            return centres, converged
+    partial, tolerance = features.take(gapped), 0.0 if len(X) <= FIT_ROWS else 1e-4
+    columns, rows = np.nonzero(np.isnan(partial.numbers))
+    labels, error = nearest_points(partial, centres, n_jobs)[0], np.inf
+    for _ in range(_GAP_ROUNDS):
+        X[gapped[rows], columns] = centres[labels[rows], columns]
         fit = fit_kmeans(
             X, len(centres), weights=weights, init=centres, tol=tolerance, n_jobs=n_jobs
         )
-        centres, converged = fit.centres[: fit.found].astype(np.float64), fit.converged
-    return centres, False
+        centres, before = fit.centres[: fit.found].astype(np.float64), labels
+        labels = nearest_points(partial, centres, n_jobs)[0]
+        moved = np.count_nonzero(labels != before)
+        if moved <= 10 * tolerance * len(X) or error - fit.inertia <= 5 * tolerance * fit.inertia:
+            return fit, fit.converged
+        error = fit.inertia
+    return fit, False
 
 
 def _place_by_size(
-    features: Features, centres: np.ndarray, X: np.ndarray, n_jobs: int | None
+    features: Features, fit: KMeansFit, n_jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows placed just as a saved model will place them, with the centres in order of size."""
-    segments = nearest_centres(X, centres, n_jobs)
+    segments, centres = fit.labels, fit.centres[: fit.found].astype(np.float64)
     for _ in range(4):
         # Ties go to the earlier centre, so ordering the centres can move a few rows.
-        centres = centres[
-            _by_size(segments, len(centres))[: np.count_nonzero(np.bincount(segments))]
-        ]
-        segments, distances = locate(features, centres, n_jobs)
+        filled = np.count_nonzero(np.bincount(segments))
+        centres = centres[_by_size(segments, len(centres))[:filled]]
+        segments, distances = nearest_points(features, centres, n_jobs)
         sizes = np.bincount(segments, minlength=len(centres))
         if sizes[-1] and (np.diff(sizes) <= 0).all():
             break
@@ -208,10 +206,10 @@ def _find_prototypes(
             fit = fit_kmeans(X[rows], wanted, n_init=1, seed=0, n_jobs=n_jobs)
             points.append(fit.centres[: fit.found].astype(np.float64))
         owners = np.repeat(np.arange(len(points)), list(map(len, points)))
-        trial = Prototypes(np.concatenate(points), owners, 0.0)
-        agreement = float(np.mean(locate(features, centres, n_jobs, trial)[0] == segments))
+        nearest = nearest_points(features, np.concatenate(points), n_jobs)[0]
+        agreement = float(np.mean(owners[nearest] == segments))
         if count == 1 or agreement > best.agreement + 0.005:
-            best = replace(trial, agreement=agreement)
+            best = Prototypes(np.concatenate(points), owners, agreement)
         if best.agreement >= 0.99:
             break
     return best

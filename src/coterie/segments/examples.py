@@ -79,8 +79,9 @@ def map_rows(
     """Two numbers as they are; anything else on its first two principal components."""
     rows, segments = grouping.sample, grouping.segments
     if len(rows) > _MAP_ROWS:
+        rows = np.random.default_rng(0).permutation(rows)
         firsts = rows[np.unique(segments[rows], return_index=True)[1]]
-        rows = np.union1d(np.random.default_rng(0).choice(rows, _MAP_ROWS, replace=False), firsts)
+        rows = np.union1d(rows[:_MAP_ROWS], firsts)  # so that the smallest segment shows
     columns, preparation = typed.clustered, features.preparation
     plain = [c for c in columns if isinstance(c, Quantity) and not c.is_date]
     if len(columns) == len(plain) == 2 and not any(r.log_scale for r in preparation.numbers):
@@ -107,4 +108,4 @@ def _axis_title(direction: np.ndarray, sources: list[str]) -> str:
     leading = [
         i for i in np.argsort(-parts.round(9), kind="stable")[:2] if parts[i] >= parts.max() / 3
     ]
-    return "Follows " + ", ".join(shortened(str(names[i]), 20) for i in leading)
+    return "Follows " + ", ".join(shortened(str(names[i]), 22) for i in leading)

@@ -137,7 +137,9 @@ def _describe(
     if len(dendrogram.rows) <= _NAMED_LEAVES:
         leaves = tuple(examples.label(int(row)) for row in dendrogram.rows)
         dendrogram = replace(dendrogram, names=leaves)
-    source = shlex.quote(str(table.path)) if table.path else "TABLE"
+    source = (
+        shlex.quote(str(table.path).encode(errors="replace").decode()) if table.path else "TABLE"
+    )
     return Findings(
         source=table.name,
         rows=len(segments),

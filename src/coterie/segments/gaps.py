@@ -1,35 +1,10 @@
-"""Rows with missing numbers: measured over the features that they have."""
+"""Stand-ins for missing numbers, where a method needs whole rows."""
 
 import numpy as np
 
 from coterie.compute.threads import spans
-from coterie.kmeans.predict import nearest_centres
 
 _DONORS = 500
-
-
-def nearest_with_gaps(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Each row's nearest centre. A row's answer never depends on the other rows."""
-    gapped = np.isnan(X.sum(axis=1))
-    if not gapped.any():
-        return nearest_centres(X, centres, 1)
-    rows = X[gapped]
-    known = ~np.isnan(rows)
-    squares = [np.square(np.where(known, rows - centre, 0)).sum(axis=1) for centre in centres]
-    labels = nearest_centres(np.where(gapped[:, None], centres[0], X), centres, 1)
-    labels[gapped] = np.argmin(squares, axis=0)
-    return labels
-
-
-def distances_with_gaps(X: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """From each row to its own point, scaled up for the features that the row lacks."""
-    differences = X - points
-    squares = np.einsum("ij,ij->i", differences, differences)
-    if len(gapped := np.flatnonzero(np.isnan(squares))):
-        partial = differences[gapped] ** 2
-        known = np.maximum(1, (~np.isnan(partial)).sum(axis=1))
-        squares[gapped] = np.nansum(partial, axis=1) * X.shape[1] / known
-    return np.sqrt(squares)
 
 
 def borrow_from_neighbours(X: np.ndarray) -> None:

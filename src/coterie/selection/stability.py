@@ -20,14 +20,11 @@ RESAMPLE_ROWS = 2_000
 class Resamples:
     """Clusterings of resamples of X, made as they are asked for.
 
-    The draws follow from `stream` alone, so the user's seed cannot tip a close choice of k.
+    The draws are the same whatever the user's seed, which then cannot tip a close choice of k.
     """
 
-    def __init__(
-        self, X: np.ndarray, weights: np.ndarray | None, method: str, team: Team, stream: int = 0
-    ) -> None:
+    def __init__(self, X: np.ndarray, weights: np.ndarray | None, method: str, team: Team) -> None:
         self._X, self._weights, self._method, self._team = X, weights, method, team
-        self._stream = stream
         self._found: dict[int, list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
 
     def count(self, k: int) -> int:
@@ -38,7 +35,7 @@ class Resamples:
 
         def cluster(number: int) -> dict[int, tuple[np.ndarray, np.ndarray]]:
             wanted = [k for k in ks if self.count(k) <= number]
-            rng = np.random.default_rng([self._stream, number])
+            rng = np.random.default_rng(number)
             draws = rng.integers(0, len(self._X), min(len(self._X), RESAMPLE_ROWS))
             rows, copies = np.unique(draws, return_counts=True)
             weights = copies if self._weights is None else copies * self._weights[rows]

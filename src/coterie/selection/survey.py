@@ -1,6 +1,7 @@
 """The measurements of one table at each k, each made once and only when it is asked for."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -63,7 +64,7 @@ class Survey:
         self._labels: dict[int, np.ndarray] = {}
         self._valleys: dict[int, Valleys] = {}
 
-    @property
+    @cached_property
     def has_ties(self) -> bool:
         """Whether some feature has one value in a fifth of the rows, as flags and zeros do."""
         ordered, fifth = np.sort(self._few, axis=0), max(2, len(self._few) // 5)
@@ -115,8 +116,7 @@ class Survey:
         found = iter(silhouettes(self._few, wanted, n_jobs=self._team.size) if wanted else [])
         return [next(found) if ok else np.zeros(len(self._few)) for ok in valid]
 
-    def segment_stability(self, k: int, labels: np.ndarray | None = None) -> np.ndarray:
-        labels = self.labels(k) if labels is None else labels
+    def segment_stability(self, k: int, labels: np.ndarray) -> np.ndarray:
         return mean_overlaps(self.resamples.overlaps(k, labels[self.checked]), axis=0)
 
     def stability(self, k: int) -> tuple[float, float]:

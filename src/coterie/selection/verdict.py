@@ -25,7 +25,10 @@ def judge(survey: Survey, ks: Sequence[int] | None, asked: int | None = None) ->
     gaps = survey.references(ks) - log_share(elbow)
     apart = {k for i, k in enumerate(ks) if _stand_apart(survey, k, i, silhouette, gaps)}
 
-    k = asked or _pick(survey, ks, apart)
+    widths = {k: silhouette[ks.index(k)] for k in apart}
+    # Categories break any group into finer lumps, which count only if they are about as distinct.
+    floor = 0.9 * max((widths[k] for k in apart if k > 2), default=0) if survey.has_ties else -1
+    k = asked or _pick(survey, ks, [k for k in sorted(apart) if widths[k] >= floor])
     _is_stable(survey, k)
     survey.resamples.extend([k], _RESAMPLES[1])
     stability = np.array([survey.stability(each)[0] for each in ks])
@@ -83,6 +86,8 @@ def _range(
     if ks is not None and max(ks) > most:
         return tried, [f"With these rows, k can go no higher than {most:,}."]
     further = _groups_beyond(survey, tried[-1])
+    if ks is None and not further and len(survey.X) > 6 * tried[-1]:
+        further = tried[-1] if survey.valleys(tried[-1]).deep(0.5, 2).all() else None
     if further and ks is None:
         return list(range(2, min(further + 1, FURTHEST_K, most) + 1)), []
     if further:
@@ -98,10 +103,10 @@ def _groups_beyond(survey: Survey, tried: int) -> int | None:
         return None
     survey.fit(ks)
     found = [k for k in ks if survey.valleys(k).deep(0.5, 3).all()]
-    if found:
-        return found[-1]
     best = ks[int(np.argmax([w.mean() for w in survey.widths([survey.labels(k) for k in ks])]))]
-    return best if best > ks[0] and survey.valleys(best).deep(0.6, 2).mean() >= 0.75 else None
+    if survey.valleys(best).deep(0.6, 2).mean() >= 0.75:
+        found.append(best)
+    return max(found, default=None)
 
 
 def _stand_apart(
@@ -115,8 +120,10 @@ def _stand_apart(
     # Most tables with flags or many zeros fall in two somewhere, which alone is of little use.
     if valleys.deep(0.5, 3).all() and (k > 2 or width >= 0.4 or not survey.has_ties):
         return True
-    if valleys.deep(0, 1.7).all() and width >= 0.6 and shares[0] >= 0.1:
+    if valleys.deep(0, 1.7).all() and width >= 0.65 and shares[0] >= 0.5 / k:
         return True  # too few rows for the counts to be sure, and nothing at all in between
+    if k > 3 and width == silhouette.max() and valleys.deep(0.25, 2).all():
+        return True  # small groups, but so many valleys together are no accident
     # Groups that touch here and there, when the other figures all point to this k.
     gap = gaps.min(axis=0)
     peak = 0 < position < len(gap) - 1 and gap[position] >= gap[position - 1 : position + 2].max()
@@ -124,9 +131,9 @@ def _stand_apart(
     return bool(peak and clear and valleys.deep(0.6, 2).mean() >= 0.5)
 
 
-def _pick(survey: Survey, ks: list[int], apart: set[int]) -> int:
-    for k in sorted(apart, reverse=True):
-        if _is_stable(survey, k) and survey.segment_stability(k).min() >= 0.7:
+def _pick(survey: Survey, ks: list[int], apart: list[int]) -> int:
+    for k in reversed(apart):
+        if _is_stable(survey, k):
             return k
     workable = [k for k in ks if k >= 3][:4] or ks
     for k in [*reversed(workable), *(k for k in ks if k > workable[-1])]:
@@ -165,8 +172,8 @@ def _reason(k: int, verdicts: dict[int, Verdict], stability: float, asked: bool)
         return f"The {k} segments that you asked for come back reliably ({overlap}){hint}."
     if verdicts[k] == "repeatable":
         return (
-            f"No k gives several clearly separate groups, so {k} was picked as a workable number "
-            f"of sizeable segments that come back reliably ({overlap})."
+            f"The rows form no set of clearly separate groups, so {k} was picked: a workable "
+            f"number of sizeable segments that come back reliably ({overlap})."
         )
     steady = [str(each) for each, verdict in verdicts.items() if verdict != "unstable"]
     hint = f"; k = {' or '.join(steady[-3:])} is steadier" if steady else ""

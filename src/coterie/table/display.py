@@ -18,7 +18,7 @@ class Display:
 
     def __call__(self, value: float, exact: bool = False) -> str:
         """About three digits, or with `exact` all that the value has."""
-        if np.isnan(value):
+        if not np.isfinite(value):
             return "–"
         if self.kind == "date":
             return str(np.datetime64(round(value), "D"))

@@ -21,6 +21,7 @@ class NumberFormat:
     decimal: str = "."
     unit: str = ""  # a currency, "%" or a word such as "kg"; cells may leave it out
     hundredths: bool = False  # whether 12% is 0.12, or 12 like the column's bare numbers
+    labelled: bool = False  # a scale with words on some of its points, as in "5 - Always"
 
     def parse(self, column: pl.Series) -> np.ndarray:
         """Float64 values, NaN where a cell is blank or no number."""
@@ -36,6 +37,8 @@ class NumberFormat:
         return parse_in_two_passes(column, quick, self._parse_carefully)
 
     def _parse_carefully(self, texts: pl.Series) -> pl.Series:
+        if self.labelled:
+            return _scale_points(texts)
         digits, unit = pl.col("digits"), pl.col("unit")
         bare = digits.str.replace_all(rf"[^\d{self.decimal}]", "").str.replace(",", ".")
         number = (bare + pl.col("power").fill_null("")).cast(pl.Float64, strict=False)
@@ -54,6 +57,8 @@ def detect_numbers(column: pl.Series, share: float = PARSED_SHARE) -> NumberForm
         return None
     if not cells.cast(pl.Float64, strict=False).has_nulls():
         return NumberFormat()
+    if _is_labelled_scale(cells.unique()):
+        return NumberFormat(labelled=True)
     parts = _parts(cells)
     if parts["digits"].count() < share * len(cells):
         return None
@@ -96,6 +101,19 @@ def weigh_marks(column: pl.Series) -> MarkEvidence:
         return MarkEvidence("." if point > comma else ",", None, False)
     whole = cells.filter(~cells.str.contains("[.,]") & cells.str.contains("[1-9]"))
     return MarkEvidence(None, marked[0], len(whole) > 0 and not whole.str.contains(r"\d{4}").any())
+
+
+def _scale_points(texts: pl.Series) -> pl.Series:
+    found = texts.str.replace(r"^([+-]?\d\d?)(?:\D+)?$|^\D*?([+-]?\d\d?)\)?$", "${1}${2}")
+    return found.cast(pl.Int32, strict=False)
+
+
+def _is_labelled_scale(distinct: pl.Series) -> bool:
+    """A short run of whole numbers, one spelling each, of which the middle ones are bare."""
+    if not 4 <= len(distinct) <= 11 or distinct.cast(pl.Int32, strict=False).count() < 2:
+        return False
+    points = _scale_points(distinct).to_numpy().astype(float)
+    return bool((np.diff(np.sort(points)) == 1).all())
 
 
 def _parts(texts: pl.Series) -> pl.DataFrame:

@@ -86,6 +86,10 @@ class Features:
     def __len__(self) -> int:
         return len(self.extreme)
 
+    def take(self, rows: np.ndarray) -> "Features":
+        positions = [own[rows] for own in self.positions]
+        return Features(self.preparation, self.numbers[:, rows], positions, self.extreme[rows])
+
     def matrix(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         numbers = self.numbers[:, rows]
         start, count = numbers.shape

@@ -50,13 +50,16 @@ def read_table(source: Any, *, sheet: str | None = None, encoding: str | None = 
 
 def _read_file(source: str | os.PathLike[str], sheet: str | None, encoding: str | None) -> Table:
     path = None if source == "-" else Path(source).expanduser()
-    name = path.name if path else "standard input"
+    name = path.name.encode(errors="replace").decode() if path else "standard input"
     if path is None:
         data = _read_limited(sys.stdin.buffer, name)
     elif path.is_dir():
         raise IsADirectoryError(f"{source} is a folder. Name the file that holds the table.")
     elif not path.exists():
         raise FileNotFoundError(f"There is no file {source}.")
+    elif not path.is_file():  # a pipe has no size to check first
+        with path.open("rb") as stream:
+            data = _read_limited(stream, name)
     else:
         limits.check_bytes(path.stat().st_size, name)
         data = path.read_bytes()
@@ -151,6 +154,8 @@ def _from_frame(frame: Any) -> pl.DataFrame:
 
 
 def _from_pandas(column: Any) -> pl.Series:
+    if column.dtype == "category":  # whatever its values, the user has said what it is
+        return _from_pandas(column.astype(object)).cast(pl.String).cast(pl.Categorical)
     try:
         converted = pl.from_pandas(column)
         assert isinstance(converted, pl.Series)

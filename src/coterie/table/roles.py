@@ -87,7 +87,7 @@ def _code_role(
     kind = words[-1] in _KIND_ENDINGS and _COUNTING_WORDS.isdisjoint(words[:-1])
     if not (padded or address or serial or kind or _named_id(words)):
         return None
-    distinct = _count_distinct(pl.Series(known))
+    distinct = _count_distinct(cells)
     if distinct >= 0.95 * len(known) and (padded or serial or _named_id(words)) and not address:
         return Role("id"), None
     # "children_num" is a count and "invoice_num" is not; "store" is a code only if it has few.
@@ -134,18 +134,19 @@ def _text_role(cells: pl.Series, words: list[str]) -> tuple[Role, Column | None]
     wordy = word_counts.mean() if len(sample) else 0
     if wordy >= 3 and not _PROSE_WORDS.isdisjoint(words):
         return Role("ignored", "free text"), None
+    # Numbers with a few kinds of word among them, too often to count those as blanks.
+    strays = sample.filter(~sample.str.contains(r"^\W*[\d.,]+\W*$"))
+    mixed = 0 < len(strays) < len(sample) / 2 and strays.n_unique() <= max(1, len(strays) / 2)
     distinct = _count_distinct(texts) if sample.n_unique() > len(sample) / 3 else 0
-    if distinct >= 0.9 * texts.count() and distinct > 2:
+    if distinct >= max(3, 0.9 * texts.count()) and (not mixed or _named_id(words)):
         if wordy > 6:
             return Role("ignored", "free text"), None
         if texts.count() > len(texts) / 2:
             return Role("id"), None
     role, column = _category_role(texts, words, "")
-    if role.name == "ignored" and len(sample):
-        failed = sample.filter(~sample.str.contains(r"^\W*[\d.,]+\W*$"))
-        if 0 < len(failed) < len(sample) / 2:
-            reason = f"numbers mixed with text such as {quoted(failed[0])}; see --number"
-            return Role("ignored", reason), None
+    if role.name == "ignored" and mixed:
+        reason = f"numbers mixed with text such as {quoted(strays[0])}; see --number"
+        return Role("ignored", reason), None
     return role, column
 
 

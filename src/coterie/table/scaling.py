@@ -67,9 +67,9 @@ def learn_preparation(
         )
     notes = []
     if skewed := [quoted(recipe.column) for recipe in numbers if recipe.log_scale]:
-        notes.append(f"Skewed, so compared on a log scale: {listed(skewed, 12)}.")
+        notes.append(f"Skewed, so compared on a log scale: {listed(skewed, 8)}.")
     if scaling.centred:
-        notes.append(f"Centred on each row's mean: {listed(map(quoted, scaling.centred), 12)}.")
+        notes.append(f"Centred on each row's mean: {listed(map(quoted, scaling.centred), 8)}.")
     if scaling.scale == "auto" and len(numbers) > 1:
         alike = np.abs(_correlations(numbers, inputs, number_weights)) >= _ALIKE
         np.fill_diagonal(alike, True)
@@ -81,7 +81,7 @@ def learn_preparation(
             notes.append(f"{names} say nearly the same thing, so they share one column's weight.")
     categories = [_learn_category(c, weights) for c in columns if isinstance(c, Category)]
     if pooled := [quoted(recipe.column) for recipe in categories if len(recipe.rare) > 1]:
-        notes.append(f"Values under {RARE_SHARE:.0%} of rows were pooled in {listed(pooled, 12)}.")
+        notes.append(f"Values under {RARE_SHARE:.0%} of rows were pooled in {listed(pooled, 8)}.")
 
     given = scaling.column_weights
     return Preparation(
@@ -107,9 +107,11 @@ def rating_columns(columns: Sequence[Column]) -> list[str]:
 def _learn_number(
     recipe: NumberRecipe, values: np.ndarray, weights: np.ndarray | None, scale: Scale
 ) -> NumberRecipe:
-    if scale == "raw":
-        return recipe
     values, weights = _sorted_known(values, weights)
+    if scale == "raw":
+        if len(values) and max(-values[0], values[-1]) > 1e100:
+            raise ValueError(f"{quoted(recipe.column)} is too large to square. Drop --scale raw.")
+        return recipe
     if not len(values):
         return recipe
     if scale == "standard":

@@ -51,8 +51,12 @@ def type_table(
 
     def detect(name: str) -> Format | None:
         kind = kinds.get(name)
-        style = None if kind == "category" else detect_format(cells[name], kind)
-        if kind in ("number", "date") and style is None:
+        if kind == "category" or (
+            not kind and table.cells[name].dtype in (pl.Categorical, pl.Enum)
+        ):
+            return None
+        style = detect_format(cells[name], kind)
+        if kind and style is None:
             raise ValueError(f"Column {quoted(name)} holds no {kind}s.")
         return style
 
@@ -89,9 +93,11 @@ def type_table(
 def _plain_cells(cells: pl.DataFrame) -> pl.DataFrame:
     """The columns that hold one value a cell, with a frame's own category types as text."""
     return pl.DataFrame(
-        plain_column(column)
-        for column in cells
-        if not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Object)
+        {
+            column.name: plain_column(column)
+            for column in cells
+            if not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Object)
+        }
     )
 
 
@@ -139,9 +145,11 @@ def row_weights(column: Column) -> np.ndarray:
     """A column's values as weights; every row needs one."""
     assert isinstance(column, Quantity)
     invalid = ~(column.values >= 0)
-    if invalid.any() or not column.values.any():
+    if invalid.any():
         raise ValueError(
-            f"The weights in {quoted(column.name)} must be numbers from 0 up, and not all 0: "
-            f"see data row {int(invalid.argmax()) + 1:,}."
+            f"Each weight in {quoted(column.name)} must be a number from 0 up, "
+            f"and that of data row {int(invalid.argmax()) + 1:,} is not."
         )
+    if not column.values.any():
+        raise ValueError(f"All the weights in {quoted(column.name)} are 0.")
     return column.values

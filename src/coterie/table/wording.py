@@ -9,10 +9,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def shortened(text: str, width: int = 40) -> str:
-    """One printable line of at most `width` characters."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * width]).split())
-    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+def shortened(text: str, width: int = 50) -> str:
+    """One printable line of at most `width` characters. Long names often differ at the end."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    if len(line) <= width:
+        return line
+    tail = 2 * width // 5
+    return line[: width - tail - 1].rstrip() + "…" + line[-tail:].lstrip()
 
 
 def quoted(text: str) -> str:

@@ -64,6 +64,8 @@ def _typed_cells(book: Any, title: str, grid: pl.DataFrame, layout: Layout) -> p
     texts = grid[layout.rows]
     # Typing a column would blank cells such as "NA".
     return pl.DataFrame(
-        (typed if typed[key].count() == texts[key].count() > 0 else texts)[key].alias(heading)
-        for key, heading in layout.names.items()
+        {
+            heading: (typed if typed[key].count() == texts[key].count() > 0 else texts)[key]
+            for key, heading in layout.names.items()
+        }
     )
