@@ -5,11 +5,12 @@
 With no section named, all run but `million`, which takes about ten minutes.
 """
 
-import resource
+import re
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import fastcluster
 import numpy as np
@@ -124,7 +125,8 @@ def _alone(method, kind, rows, columns):
     build(made("blobs", 6000, columns))
     start = time.perf_counter()
     build(X)
-    took, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    took = time.perf_counter() - start
+    peak = 1.024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     return duration(took), f"{peak / 1000:,.0f} MB"
 
 

@@ -30,6 +30,7 @@ def force(monkeypatch):
         def probe(self, *_):
             self.tree_fails = algorithm in ("scan", "windows")
             self.scanning = algorithm == "scan"
+            self._descent_cycles = 10**9 if self.scanning else 1000
 
         def join_by_members(rows, method, weights, _, team, real=rounds.join_by_members):
             goal = len(rows) if algorithm == "tree" else len(rows) // 3
@@ -103,6 +104,14 @@ def test_the_unforced_choice_equals_scipy(monkeypatch, method, columns):
     monkeypatch.setattr(choice, "WINDOW", 1000)
     X = sample("noise", choice.MOST_MATRIX_ROWS + 1, columns)
     np.testing.assert_allclose(linkage(X, method), scipy_hierarchy.linkage(X, method), rtol=1e-11)
+
+
+@pytest.mark.parametrize("method", ["average", "ward"])
+def test_threads_that_share_a_matrix_merge_change_nothing(method):
+    y = pdist(sample("blobs", 4100, 3))
+    Z = linkage(y, method, n_jobs=2)
+    np.testing.assert_array_equal(Z, linkage(y, method, n_jobs=1))
+    np.testing.assert_allclose(Z, scipy_hierarchy.linkage(y, method), rtol=1e-11)
 
 
 @pytest.mark.parametrize("columns", [2, 30])

@@ -4,6 +4,8 @@
 Distances come from differences, never from |x|² − 2x·y + |y|², so nothing cancels.
 """
 
+import math
+
 import numpy as np
 
 from coterie.compute.jit import inline, kernel, subroutine
@@ -26,7 +28,7 @@ from coterie.compute.simd import (
 
 def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
     """An empty array that starts on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(size + 64, np.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + size].view(dtype).reshape(shape)
@@ -34,7 +36,7 @@ def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
 
 def as_panels(rows: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     shape = (-(-len(rows) // LANES), rows.shape[1], LANES)
-    panels = aligned(shape, dtype) if len(rows) > 512 else np.empty(shape, dtype)
+    panels = aligned(shape, dtype)
     _transpose(rows, panels)
     return panels
 

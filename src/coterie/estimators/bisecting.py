@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from coterie.compute.checks import as_weights, require_finite
+from coterie.compute.threads import Team
 from coterie.estimators.kmeans import KMeans
 from coterie.estimators.validation import checked_rows, require, seed_from
 from coterie.hierarchy.bisecting import bisect
@@ -108,7 +109,8 @@ class BisectingKMeans(KMeans):
             return fit
 
         weights = as_weights(sample_weight, len(X))
-        tree = self._tree = bisect(X, k, weights, strategy == "largest_cluster", halve)
+        with Team(self.n_jobs) as team:
+            tree = self._tree = bisect(X, k, weights, strategy == "largest_cluster", halve, team)
         found = len(tree.centres)
         self.cluster_centers_ = tree.centres[np.where(np.arange(k) < found, np.arange(k), 0)]
         worst = max(endings, key=lambda end: (end[1] == "max_iter", end[0]))

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coterie.compute.checks import EQUAL_WEIGHTS, read_only
+from coterie.compute.exact import distances_to_own_centres
 from coterie.compute.pairwise import in_safe_range
 from coterie.compute.progress import report, watching
+from coterie.compute.threads import Team
 from coterie.hierarchy.joins import as_linkage, at_height
 from coterie.kmeans.fit import KMeansFit
 from coterie.kmeans.predict import nearest_centres
@@ -48,6 +51,7 @@ def bisect(
     weights: np.ndarray | None,
     by_size: bool,
     halve: Callable[[np.ndarray, np.ndarray | None], KMeansFit],
+    team: Team,
 ) -> Bisection:
     """Keep halving the cluster of most weight or most error, until there are k or none divides."""
     (scaled,), factor = in_safe_range(X)  # sums of squares decide the order, so must not overflow
@@ -65,26 +69,25 @@ def bisect(
             fit = halve(part, part_weights)
         if fit.found < 2:
             continue
-        sums = sums_of_squares(
-            part if factor == 1 else _subset(scaled, rows), fit.labels, part_weights
-        )
-        # About the centres themselves, which stop short of the means if `tol` ends the run.
-        apart = sums.withinss + sums.size * (
-            (sums.centers - fit.centres.astype(np.float64) * factor) ** 2
-        ).sum(axis=1)
+        squares = np.empty(len(rows))
+        arguments = part, EQUAL_WEIGHTS, fit.centres.astype(np.float64), fit.labels, factor
+        distances_to_own_centres(*arguments, team, squares)
+        sides = [np.flatnonzero(fit.labels == side) for side in (0, 1)]
+        if part_weights is None:
+            sizes = [len(side) for side in sides]
+        else:
+            sizes, squares = [part_weights[side].sum() for side in sides], squares * part_weights
+        apart = [squares.take(side).sum() for side in sides]
         parents.append(parent)
         halves.append(fit.centres)
         heights.append(float(errors[parent]) / factor / factor)
         leaves.insert(leaves.index(parent) + 1, child)
-        members[parent], centres[parent], errors[parent] = (
-            rows[fit.labels == 0],
-            fit.centres[0],
-            apart[0],
-        )
-        members.append(rows[fit.labels == 1])
+        members[parent], centres[parent] = rows.take(sides[0]), fit.centres[0]
+        errors[parent] = apart[0]
+        members.append(rows.take(sides[1]))
         centres.append(fit.centres[1])
         errors.append(apart[1])
-        for cluster, score in zip((parent, child), sums.size if by_size else apart, strict=True):
+        for cluster, score in zip((parent, child), sizes if by_size else apart, strict=True):
             heapq.heappush(queue, (-float(score), cluster))
         report("Splitting clusters", child, k - 1)
     label_of = np.argsort(leaves)
@@ -94,7 +97,7 @@ def bisect(
 
 
 def _subset(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return X if len(rows) == len(X) else X.take(rows, axis=0)
+    return X if len(rows) == len(X) else read_only(X.take(rows, axis=0))
 
 
 def _labels(members: list[np.ndarray], label_of: np.ndarray) -> np.ndarray:

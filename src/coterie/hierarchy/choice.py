@@ -18,6 +18,7 @@ from coterie.hierarchy.passes import join_by_passes
 MOST_DIRECT_ROWS = 5000
 MOST_DIRECT_COLUMNS = 24
 MOST_MATRIX_ROWS = 2500
+FEW_COLUMNS = 6  # here a tree pays on half as many rows
 WINDOW = 8000  # clusters; their matrix and its merging take at most 8 · WINDOW² bytes
 
 
@@ -29,7 +30,7 @@ def join_points(
     narrow = width <= MOST_DIRECT_COLUMNS and (method == SINGLE or method in GEOMETRIC)
     if narrow and count <= MOST_DIRECT_ROWS:
         return join_directly(rows, method, weights)
-    if count <= MOST_MATRIX_ROWS:
+    if count <= (MOST_MATRIX_ROWS // 2 if width <= FEW_COLUMNS else MOST_MATRIX_ROWS):
         y, pool = carve(matrix_memory(count), count)
         condensed_distances(rows, team, y)
         if method == SINGLE:

@@ -38,7 +38,9 @@ from coterie.hierarchy.joins import record
 from coterie.hierarchy.methods import WARD, merged_distances
 
 _CELLS_PER_CALL = 1 << 24
-_CLUSTERS_PER_THREAD = 300  # with fewer, a merge is over before a helper hears of it
+_CLUSTERS_PER_THREAD = (
+    1000  # with fewer, passing cache lines between cores costs more than it saves
+)
 _MOST_THREADS = 8
 
 
@@ -118,7 +120,7 @@ def join_matrix(
     threads = min(team.size, _MOST_THREADS, count // (2 * _CLUSTERS_PER_THREAD)) or 1
     board = _ALONE if threads == 1 else sharing.new_board(threads, threads)
     state = y, pool, table, method, board
-    if threads == 1:
+    if count < _CLUSTERS_PER_THREAD:
         _search_rows(y, table, 0, count)
     else:
         team.map(lambda span: _search_rows(y, table, *span), spans(count, 256))

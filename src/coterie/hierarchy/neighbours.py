@@ -8,7 +8,7 @@ from coterie.compute.progress import report
 from coterie.compute.threads import Team, spans
 from coterie.hierarchy.descent import descend_each
 from coterie.hierarchy.members import Members, workspace
-from coterie.hierarchy.scan import Screen, make_screen, refresh, scan
+from coterie.hierarchy.scan import Screen, make_screen, new_batch, refresh, scan
 from coterie.hierarchy.space import Space, make_space
 
 _PROBES = 16
@@ -63,16 +63,27 @@ class Neighbours:
             if len(queries) * min(self._scan_cycles, self._descent_cycles) > 1 << 30:
                 report("Finding neighbours", span[0], len(queries))
             if self.scanning and self._screen:
-                scan(self.space, self._screen, queries[part], found[part], costs[part])
+                batch = new_batch(self._screen, queries[part], found[part], costs[part])
+                scan(self.space, self._screen, batch)
                 return self._scan_cycles * (span[1] - span[0])
             return self._descend(queries[part], found[part], costs[part], limits is not None)
 
         if self.scanning:
             size = min(_SCAN_BATCH, 4 + len(queries) // 8 * 4)
         else:
-            size = 1 + min(_CYCLES_PER_TASK // self._descent_cycles, 32 + len(queries) // 4)
-        self.cycles += sum(self._team.map(task, spans(len(queries), size)))
+            work = min(_CYCLES_PER_TASK, len(queries) * self._descent_cycles // 4)
+            size = 1 + max(work, _CYCLES_PER_TASK // 16) // self._descent_cycles
+        cycles = sum(self._team.map(task, spans(len(queries), size)))
+        self.cycles += cycles
+        if len(queries) and not self.scanning:
+            self._descent_cycles = 1 + cycles // len(queries)
         return found, costs
+
+    def screen_for_lone_queries(self) -> Screen | None:
+        """A screen, if a scan beats the tree even with no other queries to share its work."""
+        if self.scanning and self._descent_cycles > 3 * self._scan_cycles:
+            return self._screen or make_screen(self.space)
+        return None
 
     def changed(self, *entries: np.ndarray) -> None:
         """Take note that these entries have moved or gone."""

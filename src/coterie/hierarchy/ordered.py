@@ -4,6 +4,8 @@ Of any two clusters, the one that searched later has a key no greater than their
 smallest key is the closest pair, unless that neighbour has since merged: then it searches again.
 """
 
+from typing import Any
+
 import numpy as np
 
 from coterie.compute.jit import kernel
@@ -20,6 +22,7 @@ from coterie.hierarchy.clusters import (
     singletons,
 )
 from coterie.hierarchy.neighbours import Neighbours
+from coterie.hierarchy.scan import Screen, new_batch, refresh, scan
 from coterie.hierarchy.space import Space
 
 _CYCLES_PER_CALL = 1 << 27
@@ -31,18 +34,23 @@ def join_in_order(rows: np.ndarray, method: int, weights: np.ndarray, team: Team
     space, clusters = singletons(rows, weights, method, False, team)
     neighbours, everyone = Neighbours(space, team), np.arange(count, dtype=np.int32)
     remember(clusters, everyone, *neighbours.search(everyone), 0)
-    kept = 0.75 if neighbours.scanning else 0.5  # removed entries slow a search that cannot prune
     joins, done = np.empty((count - 1, 4)), 0
     while True:
-        queue = tournament(len(space.points))
+        size, screen = len(space.points), neighbours.screen_for_lone_queries()
+        query, found = np.zeros(1, np.int32), np.zeros((1, 1), np.int32)
+        lone = screen and new_batch(screen, query, found, np.zeros((1, 1)))
+        queue = tournament(size)
         _enter(clusters, queue)
-        goal = count - (int(kept * len(space.points)) if len(space.points) > 512 else 1)
+        kept = 0.75 if screen else 0.5  # a scan pays for removed entries too
+        goal = count - (int(kept * size) if size > 512 else 1)
         while done < goal:
-            done = _merge_closest(space, clusters, queue, done, goal, joins)
+            done = _merge_closest(space, clusters, screen, lone, queue, done, goal, joins)
             report("Merging clusters", done, count - 1)
         if done == count - 1:
             return joins
         space, clusters = compacted(space, clusters, team)
+        neighbours = Neighbours(space, team)
+        neighbours.probe(everyone[: len(space.points)])
 
 
 @kernel
@@ -55,6 +63,8 @@ def _enter(clusters: Clusters, queue: np.ndarray) -> None:
 def _merge_closest(
     space: Space,
     clusters: Clusters,
+    screen: Screen | None,
+    lone: Any,  # a Batch of one query if there is a screen
     queue: np.ndarray,
     done: int,
     goal: int,
@@ -67,6 +77,16 @@ def _merge_closest(
             entry, removed = merge(space, clusters, None, entry, done, joins)
             set_key(queue, removed, np.inf)
             done += 1
-        cycles += renew(space, clusters, None, entry, done, None)
+            if screen is not None:
+                for changed in (removed, entry):
+                    lone.queries[0] = changed
+                    refresh(screen, space, lone.queries)
+        if screen is None:
+            cycles += renew(space, clusters, None, entry, done, None)
+        else:
+            lone.queries[0], lone.found[0, 0], lone.costs[0, 0] = entry, entry, np.inf
+            scan(space, screen, lone)
+            remember(clusters, lone.queries, lone.found, lone.costs, done)
+            cycles += screen.tiles.size // 2
         set_key(queue, entry, clusters.cost[entry])
     return done

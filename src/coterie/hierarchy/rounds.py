@@ -35,6 +35,7 @@ Enough = Callable[[int, int], bool]  # given the merges made and the cycles spen
 
 _AHEAD = 3
 _FEW = 128  # searches; a round with fewer is not worth a return to Python
+_WORTH_THREADS = 1 << 20  # cycles
 _CYCLES_PER_CALL = 1 << 25
 
 
@@ -86,9 +87,11 @@ def _run(
         chains, work = _Chains(*np.zeros((4, size), np.int32)), members and workspace(members)
         fitted, turn = done, 0
         while done < goal:
+            spent = neighbours.cycles
             remember(clusters, ends, *neighbours.search(ends), done)
             chains.ends[: len(ends)] = ends
-            allowed = 0 if neighbours.scanning else _CYCLES_PER_CALL
+            heavy = neighbours.scanning or neighbours.cycles - spent > _WORTH_THREADS
+            allowed = 0 if heavy else min(_CYCLES_PER_CALL, (cycles + neighbours.cycles) // 4)
             state, before = (space, clusters, members, work, chains, joins), done
             done, waiting, turn, taken = _advance(*state, len(ends), turn, done, goal, allowed)
             report("Merging clusters", done, count - 1)

@@ -38,17 +38,30 @@ class Screen(NamedTuple):
     origin: np.ndarray
     scale: float
     trait_scale: float  # brings ease or spread within float32
+    spare: np.ndarray  # room for one quantised point
 
 
-class _Gates(NamedTuple):
-    """An entry passes a query's gate if its screened square is at most base + slope · trait.
+class Batch(NamedTuple):
+    """Queries, their lists of nearest entries, and room to scan for them.
 
-    The trait is the entry's ease or spread. Padding has a base of NaN, which nothing passes.
+    An entry passes a query's gate if its screened square is at most base + slope · trait, the
+    trait being its ease or spread. Padding has a base of NaN, which nothing passes.
     """
 
+    queries: np.ndarray
+    found: np.ndarray
+    costs: np.ndarray
+    words: np.ndarray
     base: np.ndarray
     slope: np.ndarray
     group: np.ndarray
+
+
+def new_batch(screen: Screen, queries: np.ndarray, found: np.ndarray, costs: np.ndarray) -> Batch:
+    padded = len(queries) + -len(queries) % _AT_ONCE
+    words = np.zeros((padded, screen.tiles.shape[1]), np.int32)
+    base, slope = np.full((2, padded), np.nan, np.float32)
+    return Batch(queries, found, costs, words, base, slope, np.full(padded, -2, np.int32))
 
 
 def make_screen(space: Space) -> Screen:
@@ -63,21 +76,17 @@ def make_screen(space: Space) -> Screen:
     tiles = aligned((leaves, HEADER + (width + 1) // 2, LANES), np.int32)
     tiles[-1] = 0
     trait_scale = 1 / space.ease[: len(present)].max() if len(space.ease) else scale * scale
-    screen = Screen(tiles, origin, scale, trait_scale)
+    screen = Screen(tiles, origin, scale, trait_scale, np.zeros(tiles.shape[1], np.int32))
     refresh(screen, space, np.arange(len(space.points), dtype=np.int32))
     return screen
 
 
+@kernel
 def refresh(screen: Screen, space: Space, entries: np.ndarray) -> None:
     """Copy these entries from the space."""
-    _quantise(screen, space.points, entries, np.zeros(screen.tiles.shape[1], np.int32))
-
-
-@kernel
-def _quantise(screen: Screen, points: np.ndarray, entries: np.ndarray, words: np.ndarray) -> None:
-    width, origin = len(screen.origin), pointer(screen.origin, 0)
+    width, origin, words = len(screen.origin), pointer(screen.origin, 0), screen.spare
     for entry in entries:
-        point, stored = pointer(points, entry * width), coordinates(screen.tiles, entry)
+        point, stored = pointer(space.points, entry * width), coordinates(screen.tiles, entry)
         if point[0] == np.inf:
             reinterpret(stored, np.float32)[LANES] = np.inf  # its squared length
             continue
@@ -86,35 +95,17 @@ def _quantise(screen: Screen, points: np.ndarray, entries: np.ndarray, words: np
             stored[word * LANES] = words[word]
 
 
-def scan(
-    space: Space, screen: Screen, queries: np.ndarray, found: np.ndarray, costs: np.ndarray
-) -> None:
-    """For each query, list the nearest entries that cost less than its `costs` did."""
-    padded = len(queries) + -len(queries) % _AT_ONCE
-    words = np.zeros((padded, screen.tiles.shape[1]), np.int32)
-    base, slope = np.full((2, padded), np.nan, np.float32)
-    gates = _Gates(base, slope, np.full(padded, -2, np.int32))
-    _scan(space, screen, queries, found, costs, words, gates)
-
-
 @kernel
-def _scan(
-    space: Space,
-    screen: Screen,
-    queries: np.ndarray,
-    found: np.ndarray,
-    costs: np.ndarray,
-    words: np.ndarray,
-    gates: _Gates,
-) -> None:
-    leaves, width, _ = screen.tiles.shape
-    base, slope, own = pointer(gates.base, 0), pointer(gates.slope, 0), pointer(gates.group, 0)
+def scan(space: Space, screen: Screen, batch: Batch) -> None:
+    """For each query, list the nearest entries that cost less than its `costs` did."""
+    (leaves, width, _), queries, words = screen.tiles.shape, batch.queries, batch.words
+    base, slope, own = pointer(batch.base, 0), pointer(batch.slope, 0), pointer(batch.group, 0)
     for at in range(len(queries)):
         for word in range(width):
             words[at, word] = coordinates(screen.tiles, queries[at])[word * LANES]
         if len(space.group):
             own[at] = space.group[queries[at]]
-        _set_gate(space, screen, queries[at], costs[at, -1], gates, at)
+        _set_gate(space, screen, batch, at)
     traits = space.ease if len(space.ease) else space.spread
     for step in range(leaves):
         leaf = (queries[0] // LANES + step) % leaves  # near neighbours first narrow the gates
@@ -135,8 +126,8 @@ def _scan(
             if passed[0] | passed[1] | passed[2] | passed[3]:
                 for query in range(at, at + _AT_ONCE):
                     lanes = passed[query - at]
-                    if lanes and _confirm(space, queries[query], first, lanes, found, costs, query):
-                        _set_gate(space, screen, queries[query], costs[query, -1], gates, query)
+                    if lanes and _confirm(space, batch, query, first, lanes):
+                        _set_gate(space, screen, batch, query)
 
 
 @inline
@@ -167,7 +158,8 @@ def _square(products: Vector, steps: Vector, lengths: Vector, point: Pointer) ->
 
 
 @subroutine
-def _set_gate(space: Space, screen: Screen, own: int, limit: float, gates: _Gates, at: int) -> None:
+def _set_gate(space: Space, screen: Screen, batch: Batch, at: int) -> None:
+    own, limit = batch.queries[at], batch.costs[at, -1]
     # A point at distance r from one of length L is screened at no more than r + e(2L + r), and
     # (r + s)² <= (1 + m) r² + (1 + 1/m) s² for any margin m.
     error = relative_error(len(screen.origin) / 4)  # at most half a step in each column
@@ -180,17 +172,16 @@ def _set_gate(space: Space, screen: Screen, own: int, limit: float, gates: _Gate
         base, slope = limit * space.ease[own], limit / screen.trait_scale
     elif len(space.spread):
         base, slope = limit - screen.trait_scale * space.spread[own], -1.0
-    gates.base[at] = base + (1 + 1 / margin) * shift * shift + 4 * _ROUNDING * length
-    gates.slope[at] = slope
+    batch.base[at] = base + (1 + 1 / margin) * shift * shift + 4 * _ROUNDING * length
+    batch.slope[at] = slope
 
 
 @subroutine
-def _confirm(
-    space: Space, own: int, first: int, lanes: int, found: np.ndarray, costs: np.ndarray, at: int
-) -> bool:
+def _confirm(space: Space, batch: Batch, at: int, first: int, lanes: int) -> bool:
     """Measure the entries that passed, and say whether the query's list changed."""
-    points, width, wanted = space.points, space.points.shape[1], found.shape[1]
-    entries, figures = pointer(found, at * wanted), pointer(costs, at * wanted)
+    points, width, wanted = space.points, space.points.shape[1], batch.found.shape[1]
+    entries, figures = pointer(batch.found, at * wanted), pointer(batch.costs, at * wanted)
+    own = batch.queries[at]
     if len(space.group):
         lanes &= bits(load(space.group, first) != space.group[own])
     changed = False

@@ -48,8 +48,9 @@ def finish_in_windows(
             found, key[asking] = distances(listed).nearest(len(asking), team)
             nearest[asking], fresh[asking] = listed[found], True
 
-        # Small clusters first: the threads then share the work evenly.
-        living = living[np.argsort(sizes[living], kind="stable")]
+        # Small clusters first, so that threads share the work evenly. Then by key, so that
+        # successive merges read neighbouring columns.
+        living = living[np.lexsort((key[living], sizes[living]))]
         y, pool = carve(memory, len(living))
         distances(living).condensed(team, y)
         # The closest pair of all is inside, even if rounding puts it a hair above the ceiling.
