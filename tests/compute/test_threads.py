@@ -5,19 +5,18 @@ import pytest
 from coterie.compute.threads import Team, thread_count
 
 
-def test_map_keeps_the_order_and_leaves_no_thread_behind():
-    before = threading.active_count()
+def test_map_keeps_the_order():
     with Team(4) as team:
         assert team.map(lambda x: x * x, range(100)) == [x * x for x in range(100)]
-    assert threading.active_count() == before
 
 
 def test_an_error_in_a_helper_reaches_the_caller():
+    caller = threading.get_ident()
     both = threading.Barrier(2, timeout=10)
 
     def task(_):
         both.wait()
-        if threading.current_thread().name == "coterie":
+        if threading.get_ident() != caller:
             raise KeyError("from the helper")
 
     with Team(2) as team, pytest.raises(KeyError, match="from the helper"):

@@ -63,7 +63,7 @@ def test_an_exact_tie_goes_to_the_lowest_label(k):
 
 
 @pytest.mark.parametrize("columns", [2, 16, 200])
-@pytest.mark.parametrize("k", [2, 80])
+@pytest.mark.parametrize("k", [2, 20, 80])
 def test_rows_a_hair_from_a_boundary_fall_on_the_right_side(columns, k):
     rng = np.random.default_rng(1)
     centres = rng.standard_normal((k, columns))
@@ -76,6 +76,10 @@ def test_rows_a_hair_from_a_boundary_fall_on_the_right_side(columns, k):
         moved = centres + rng.normal(0, nudge, centres.shape)
         rows.step(moved)
         assert_nearest(X, moved, rows.labels)
+    for dtype in (np.float32, np.float64):
+        rounded, near = centres.astype(dtype), X.astype(dtype)
+        assert_nearest(near, rounded, nearest_centres(near, rounded))
+        assert_nearest(near, centres, nearest_centres(near, centres))
 
 
 def test_means_stay_exact_after_far_rows_have_come_and_gone():

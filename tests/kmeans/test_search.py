@@ -90,7 +90,7 @@ def test_samples_estimate_the_error_without_bias():
     rng = np.random.default_rng(0)
     X, weights = np.sort(rng.lognormal(0, 1.5, (70_000, 2)), axis=0), rng.random(70_000)
     samples = draw_samples(MemoryRows(X, weights, Team(1)), 5, 2000, 20, rng)
-    estimates = [error(sample, X[::9000], stands_for) for sample, stands_for in samples]
+    estimates = [error(X[chosen], X[::9000], stands_for) for chosen, stands_for in samples]
     assert np.mean(estimates) == pytest.approx(error(X, X[::9000], weights), rel=0.01)
     assert all(1500 < len(sample) < 2100 for sample, _ in samples)
 

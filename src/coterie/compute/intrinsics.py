@@ -18,6 +18,8 @@ from coterie.compute.simd import (
 )
 
 _WORDS = VectorType(types.int32)
+# A table of up to this many floats is quicker to search in registers than lane by lane.
+REGISTER_TABLE = 32 if "+avx2" in FEATURES else 0
 _PAIR_PRODUCT = (
     "llvm.x86.avx512.pmaddw.d.512"
     if "+avx512bw" in FEATURES
@@ -55,6 +57,51 @@ def pair_products(_: Any, words: Any, others: Any) -> Any:
         return builder.add(even, odd)
 
     return _WORDS(_WORDS, _WORDS), emit
+
+
+@intrinsic
+def add_squared_gaps(_: Any, first: Any, second: Any, values: Any, a: Any, b: Any) -> Any:
+    """first + (values - a)² and second + (values - b)².
+
+    It goes one register at a time. Given whole vectors, LLVM takes every difference before any
+    square, runs out of registers, and is three times slower.
+    """
+    result = types.UniTuple(values, 2)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = REGISTER_LANES * 32 // values.dtype.bitwidth
+        register = ir.VectorType(args[3].type, lanes)
+        name = f"llvm.fmuladd.v{lanes}{args[3].type.intrinsic_name}"
+        sums: list[list[Any]] = [[], []]
+        for start in range(0, LANES, lanes):
+            *before, part = (shuffle(builder, v, v, range(start, start + lanes)) for v in args[:3])
+            for parts, old, scalar in zip(sums, before, args[3:], strict=True):
+                single = builder.insert_element(register(None), scalar, INT32(0))
+                gap = builder.fsub(part, shuffle(builder, single, single, [0] * lanes))
+                parts.append(call_llvm(builder, name, register, gap, gap, old))
+        return context.make_tuple(builder, result, [_join(builder, parts) for parts in sums])
+
+    return result(values, values, values, values.dtype, values.dtype), emit
+
+
+@intrinsic
+def pick_of_eight(_: Any, table: Any, positions: Any) -> Any:
+    """In each lane, one of the eight floats at `table`, by the low three bits of its position."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        eight = ir.VectorType(ir.FloatType(), 8)
+        values = builder.load(builder.bitcast(args[0], eight.as_pointer()), align=4)
+        parts = [shuffle(builder, args[1], args[1], range(at, at + 8)) for at in range(0, LANES, 8)]
+        if _PAIR_PRODUCT:
+            picked = [call_llvm(builder, "llvm.x86.avx2.permps", eight, values, p) for p in parts]
+            return _join(builder, picked)
+        result = ir.VectorType(ir.FloatType(), LANES)(None)
+        for lane in map(INT32, range(LANES)):
+            position = builder.and_(builder.extract_element(args[1], lane), INT32(7))
+            result = builder.insert_element(result, builder.extract_element(values, position), lane)
+        return result
+
+    return VectorType(types.float32)(table, _WORDS), emit
 
 
 @intrinsic

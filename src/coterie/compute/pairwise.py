@@ -6,12 +6,13 @@ import numpy as np
 
 from coterie.compute import simd
 from coterie.compute.checks import read_only, require_finite
-from coterie.compute.intrinsics import on_stack
+from coterie.compute.intrinsics import add_squared_gaps, on_stack
 from coterie.compute.jit import inline, kernel
+from coterie.compute.panels import as_panels
 from coterie.compute.simd import LANES, Pointer, Vector, pointer
 from coterie.compute.threads import Team, spans
 
-AT_ONCE = 3  # rows against one panel: in float64 their sums take twelve registers
+AT_ONCE = 2  # rows against one panel: in float64, the sums of more would not fit in registers
 
 
 def in_safe_range(*arrays: np.ndarray) -> tuple[list[np.ndarray], float]:
@@ -27,34 +28,23 @@ def in_safe_range(*arrays: np.ndarray) -> tuple[list[np.ndarray], float]:
     return [read_only(array.astype(np.float64) * factor) for array in arrays], factor
 
 
-def as_panels(points: np.ndarray) -> np.ndarray:
-    """Points in panels of `LANES`, one to a lane: shape (panels, columns, LANES)."""
-    padded = np.zeros((-(-len(points) // LANES) * LANES, points.shape[1]), points.dtype)
-    padded[: len(points)] = points
-    return padded.reshape(-1, LANES, points.shape[1]).transpose(0, 2, 1).copy()
-
-
 @inline
-def to_three_rows(panel: Pointer, X: np.ndarray, first: int) -> tuple[Vector, Vector, Vector]:
-    """The distances from a panel to three consecutive rows. Past the end, `first` repeats."""
+def to_two_rows(panel: Pointer, X: np.ndarray, first: int) -> tuple[Vector, Vector]:
+    """The squared distances from a panel to a row and the next; at the end, to the last twice."""
     columns = X.shape[1]
     a = pointer(X, first * columns)
     b = pointer(a, columns if first + 1 < len(X) else 0)
-    c = pointer(a, 2 * columns if first + 2 < len(X) else 0)
-    to_a = to_b = to_c = simd.splat(X.dtype.type(0))
+    to_a = to_b = simd.splat(X.dtype.type(0))
     for column in range(columns):
         values = simd.load(panel, column * LANES)
-        from_a, from_b, from_c = values - a[column], values - b[column], values - c[column]
-        to_a = simd.multiply_add(from_a, from_a, to_a)
-        to_b = simd.multiply_add(from_b, from_b, to_b)
-        to_c = simd.multiply_add(from_c, from_c, to_c)
-    return simd.sqrt(to_a), simd.sqrt(to_b), simd.sqrt(to_c)
+        to_a, to_b = add_squared_gaps(to_a, to_b, values, a[column], b[column])
+    return to_a, to_b
 
 
 def distance_matrix(X: np.ndarray, points: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
     """The distance from each row of X to each point, in X's dtype."""
-    (rows, others), factor = in_safe_range(X, points.astype(X.dtype))
-    panels = as_panels(others)
+    (rows, others), factor = in_safe_range(X, read_only(points.astype(X.dtype)))
+    panels = as_panels(others, others.dtype.type)
     distances = np.empty((len(X), len(points)), rows.dtype)
     size = max(1, 3_000_000 // (len(panels) * LANES * (X.shape[1] + 8))) * AT_ONCE
     with Team(n_jobs) as team:
@@ -63,8 +53,8 @@ def distance_matrix(X: np.ndarray, points: np.ndarray, n_jobs: int | None = None
 
 
 @inline
-def _write(distances: np.ndarray, row: int, first: int, values: Vector, spare: Pointer) -> None:
-    count = distances.shape[1] - first
+def _write(distances: np.ndarray, row: int, first: int, squared: Vector, spare: Pointer) -> None:
+    values, count = simd.sqrt(squared), distances.shape[1] - first
     if row >= len(distances):
         return
     target = pointer(distances, row * distances.shape[1] + first)
@@ -79,14 +69,13 @@ def _write(distances: np.ndarray, row: int, first: int, values: Vector, spare: P
 @kernel
 def _fill(X: np.ndarray, panels: np.ndarray, distances: np.ndarray, start: int, stop: int) -> None:
     spare = on_stack(X.dtype.type, LANES)
-    run = 16 * AT_ONCE  # these rows and one panel stay in the cache together
+    run = 24 * AT_ONCE  # these rows and one panel stay in the cache together
     for first_row in range(start, stop, run):
         for index in range(len(panels)):
             panel = pointer(panels, index * X.shape[1] * LANES)
             for row in range(
                 first_row, first_row + run if first_row + run < stop else stop, AT_ONCE
             ):
-                to_a, to_b, to_c = to_three_rows(panel, X, row)
+                to_a, to_b = to_two_rows(panel, X, row)
                 _write(distances, row, index * LANES, to_a, spare)
                 _write(distances, row + 1, index * LANES, to_b, spare)
-                _write(distances, row + 2, index * LANES, to_c, spare)

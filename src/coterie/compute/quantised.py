@@ -9,7 +9,7 @@ A row is stored as 32-bit words: its step and its squared length as float32, the
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,7 @@ NEGLIGIBLE = 2.0**-40  # a shorter row is stored as zero, which keeps float32 fr
 LARGEST_VALUE = 1e290  # sums of larger values would overflow
 _LONGEST = 2.0**50  # its square must fit in float32
 _SAMPLE_ROWS = 127
+_BATCH = 32
 
 
 class Frame(NamedTuple):
@@ -123,12 +124,23 @@ def _centred_end(row: Pointer, origin: Pointer, at: int, columns: int) -> Vector
 @inline
 def quantise_row(
     row: Pointer, columns: int, origin: Pointer, scale: float, words: Pointer
-) -> tuple[float, float]:
-    """Write one row's words. Return its squared length, and its squared error in steps at most."""
-    squared = squared_distance(row, origin, columns, scale)
+) -> float:
+    """Write one row's words, and return its squared error in steps, at most."""
+    step, steps_per_unit = _step(squared_distance(row, origin, columns, scale), scale)
+    return _write_words(row, columns, origin, step, steps_per_unit, words)
+
+
+@inline
+def _step(squared: float, scale: float) -> tuple[Any, Any]:
     usable = NEGLIGIBLE**2 < squared < _LONGEST**2
     step = np.sqrt(np.float32(squared)) * np.float32(1 / STEPS) if usable else np.float32(0)
-    steps_per_unit = scale * (np.float32(1) / step) if usable else 0.0
+    return step, scale * (np.float32(1) / step) if usable else 0.0
+
+
+@inline
+def _write_words(
+    row: Pointer, columns: int, origin: Pointer, step: float, steps_per_unit: float, words: Pointer
+) -> float:
     integers = reinterpret(pointer(words, HEADER), np.int16)
     whole = columns & -LANES
     squared_steps, lost = 0.0, (columns - whole) / 4
@@ -152,7 +164,7 @@ def quantise_row(
     header = reinterpret(words, np.float32)
     header[0] = step
     header[1] = np.float64(step) * step * squared_steps
-    return squared, lost
+    return lost
 
 
 @kernel
@@ -167,10 +179,24 @@ def _quantise_rows(
 ) -> tuple[float, float, float]:
     columns = X.shape[1]
     squares = longest = worst = 0.0
-    for row in range(start, stop):
-        values, target = pointer(X, row * columns), pointer(words, row * words.shape[1])
-        squared, lost = quantise_row(values, columns, pointer(origin, 0), scale, target)
-        squares += squared * weights[row] if weights.size else squared
-        longest = squared if squared > longest else longest
-        worst = lost if lost > worst else worst
+    steps, per_unit = on_stack(np.float32, _BATCH), on_stack(np.float64, _BATCH)
+    # In two stages, the roots and divisions of short rows overlap instead of waiting in line.
+    batch = _BATCH if columns <= 64 else 1
+    for first in range(start, stop, batch):
+        count = batch if first + batch < stop else stop - first
+        for at in range(count):
+            values = pointer(X, (first + at) * columns)
+            squared = squared_distance(values, pointer(origin, 0), columns, scale)
+            steps[at], per_unit[at] = _step(squared, scale)
+            squares += squared * weights[first + at] if weights.size else squared
+            longest = squared if squared > longest else longest
+        for at in range(count):
+            values, target = (
+                pointer(X, (first + at) * columns),
+                pointer(words, (first + at) * words.shape[1]),
+            )
+            lost = _write_words(
+                values, columns, pointer(origin, 0), steps[at], per_unit[at], target
+            )
+            worst = lost if lost > worst else worst
     return squares, longest, relative_error(worst)

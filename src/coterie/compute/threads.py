@@ -5,8 +5,8 @@ to the call: a global pool would hang in a forked child, and Numba's own layers 
 when two callers arrive at once.
 """
 
+import _thread
 import os
-import threading
 from collections.abc import Callable, Iterable
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
@@ -51,7 +51,8 @@ class Team:
         self.ended = False  # a long task looks here, so that Ctrl-C need not wait for it
         # A kernel that was lent a helper watches this count, and returns it when it changes.
         self.recalls = np.zeros(1, np.int64)
-        self._helpers: list[threading.Thread] = []
+        self._helpers = 0
+        self._departures: SimpleQueue[None] = SimpleQueue()
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
 
     def __enter__(self) -> Self:
@@ -60,10 +61,11 @@ class Team:
     def __exit__(self, *_: object) -> None:
         self.ended = True
         self.recall()
-        for _helper in self._helpers:
+        for _helper in range(self._helpers):
             self._jobs.put(None)
         while self._helpers:
-            self._helpers.pop().join()
+            self._departures.get()
+            self._helpers -= 1
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """`task(item)` for each item, in order. Ctrl-C waits only for the tasks under way."""
@@ -82,22 +84,17 @@ class Team:
                     except IndexError:
                         return
                     results[position] = task(item)
-            finally:
-                pending.clear()
-
-        def assist() -> None:
-            try:
-                work()
+                    outcomes.put(None)
             except BaseException as error:
+                pending.clear()
                 outcomes.put(error)
-            else:
-                outcomes.put(None)
 
         self.recall()
         for helper in range(helpers):
-            self.lend(assist, helper + 1)
+            self.lend(work, helper + 1)
         work()
-        for _ in range(helpers):
+        # Waiting for tasks, not helpers, spares a short job the wait for one that has yet to wake.
+        for _ in results:
             if error := outcomes.get():
                 raise error
         return results
@@ -105,15 +102,18 @@ class Team:
     def lend(self, job: Callable[[], Any], helpers: int) -> None:
         """Hand `job` to one of at least that many helpers, without waiting for it."""
         self._jobs.put(job)
-        while len(self._helpers) < helpers:
-            helper = threading.Thread(target=self._serve, name="coterie", daemon=True)
-            helper.start()
-            self._helpers.append(helper)
+        while self._helpers < helpers:
+            # `threading.Thread.start` would wait for the thread to run, a tenth of a small fit.
+            _thread.start_new_thread(self._serve, ())
+            self._helpers += 1
 
     def recall(self) -> None:
         self.recalls[0] += 1
 
     def _serve(self) -> None:
-        while job := self._jobs.get():
-            job()
-            del job  # it may hold large arrays
+        try:
+            while job := self._jobs.get():
+                job()
+                del job  # it may hold large arrays
+        finally:
+            self._departures.put(None)

@@ -35,6 +35,11 @@ def tile_words(width: int) -> int:
 
 
 @inline
+def lengths(tile: Pointer) -> Vector:
+    return simd.load(reinterpret(tile, np.float32), 0) * STEPS
+
+
+@inline
 def squared_lengths(tile: Pointer) -> Vector:
     return simd.load(reinterpret(tile, np.float32), LANES)
 
@@ -113,9 +118,9 @@ def winner_and_runner_up(scores: Pointer, count: int, lowest: Vector) -> tuple[V
 
 
 @inline
-def displacement(squared_length: Vector, error: float) -> Vector:
+def displacement(tile: Pointer, error: float) -> Vector:
     """How much quantising can change a distance, apart from the share that grows with it."""
-    return simd.multiply_add(simd.sqrt(squared_length), 2.02 * error, 4 * NEGLIGIBLE)
+    return simd.multiply_add(lengths(tile), 2.02 * error, 4 * NEGLIGIBLE)
 
 
 @inline

@@ -1,12 +1,13 @@
-"""Labels for rows, given centres. It is the same kernel that a fit uses, so the two agree."""
+"""Labels for rows, given centres. Every close call goes to the kernel of the fit, so they agree."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from coterie.compute.checks import EQUAL_WEIGHTS, as_matrix, require_finite
+from coterie.compute.checks import EQUAL_WEIGHTS, as_matrix, read_only, require_finite
 from coterie.compute.exact import distances_to_own_centres
+from coterie.compute.nearest import UNSURE, clear_nearest, cycles_per_direct_row
 from coterie.compute.quantised import quantise
 from coterie.compute.threads import Team, spans
 from coterie.kmeans.rows.assigner import Assigner
@@ -14,34 +15,52 @@ from coterie.kmeans.rows.state import cycles_per_row
 
 _CELLS_PER_PART = 2_000_000
 _CYCLES_PER_PART = 2e8
-_CYCLES_WORTH_A_THREAD = 5e5
+_CYCLES_TO_SET_UP = 4e5
 
 
 def nearest_centres(X: Any, centres: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
     """The position of each row's nearest centre; the lowest, where several are equally near."""
     X, centres = as_matrix(X), np.array(centres, np.float64, order="C")
-    (rows, columns), k = X.shape, len(centres)
-    if centres.shape[1] != columns:
-        raise ValueError(f"X has {columns} columns, but the centres have {centres.shape[1]}.")
-    labels = np.empty(rows, np.int32)
-    alone = Team(1)
+    if centres.shape[1] != X.shape[1]:
+        raise ValueError(f"X has {X.shape[1]} columns, but the centres have {centres.shape[1]}.")
+    with Team(n_jobs) as team:
+        try:
+            if not _suits_direct_differences(X, centres):
+                return _by_tiles(X, centres, team)
+            labels = clear_nearest(X, centres, team)
+            if labels.min() == UNSURE:
+                unsure = np.flatnonzero(labels == UNSURE)
+                labels[unsure] = _by_tiles(read_only(X[unsure]), centres, team)
+            return labels
+        except ValueError:
+            require_finite(X)  # to name the row in X, not in a part of it
+            raise
+
+
+def _suits_direct_differences(X: np.ndarray, centres: np.ndarray) -> bool:
+    """Quantising is a cost that a single pass repays only with many centres."""
+    k, columns = centres.shape
+    by_tiles = _CYCLES_TO_SET_UP / len(X) + 40 + 2 * columns + cycles_per_row(columns, k)
+    if cycles_per_direct_row(X, k) > by_tiles:
+        return False
+    with np.errstate(over="ignore"):
+        return X.itemsize == 8 or bool((centres.astype(X.dtype) == centres).all())
+
+
+def _by_tiles(X: np.ndarray, centres: np.ndarray, team: Team) -> np.ndarray:
+    labels, cycles = np.empty(len(X), np.int32), cycles_per_row(X.shape[1], len(centres))
 
     def label(span: tuple[int, int]) -> None:
-        part = X[slice(*span)]
+        part, alone = X[slice(*span)], Team(1)
         quantised = quantise(part, EQUAL_WEIGHTS, centres, alone)
         assigner = Assigner(part, EQUAL_WEIGHTS, quantised, centres, alone, once=True)
         assigner.assign(centres)
         labels[slice(*span)] = assigner.labels
 
-    with Team(n_jobs) as team:
-        # A part is quantised and scanned while it is still in the cache.
-        most = min(_CELLS_PER_PART // (columns + 8), _CYCLES_PER_PART // cycles_per_row(columns, k))
-        size = min(most, max(rows / team.size, _CYCLES_WORTH_A_THREAD / cycles_per_row(columns, k)))
-        try:
-            team.map(label, spans(rows, math.ceil(max(size, 256))))
-        except ValueError:
-            require_finite(X)  # to name the row in X, not in the part
-            raise
+    # A part is quantised and scanned while it is still in the cache.
+    most = min(_CELLS_PER_PART // (X.shape[1] + 8), _CYCLES_PER_PART // cycles)
+    size = min(most, max(len(X) / team.size, _CYCLES_TO_SET_UP / cycles))
+    team.map(label, spans(len(X), math.ceil(max(size, 256))))
     return labels
 
 

@@ -1,5 +1,7 @@
 """Small weighted stand-ins for the rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from coterie.compute.threads import Team, spans
@@ -10,10 +12,16 @@ _ROUGH_ROWS = 1000
 _ROUGH_CENTRES = 16
 _CHUNK_ROWS = 1 << 16  # temporary arrays stay this small
 
-Sample = tuple[np.ndarray, np.ndarray]
+
+class Sample(NamedTuple):
+    positions: np.ndarray
+    weights: np.ndarray
+
+    def rows_of(self, X: np.ndarray, team: Team) -> MemoryRows:
+        return MemoryRows(X.take(self.positions, axis=0), self.weights, team)
 
 
-def distinct_rows(X: np.ndarray, weights: np.ndarray | None) -> Sample:
+def distinct_rows(X: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Copies merged into weights, in an order that does not depend on the order given."""
     order = np.einsum("ij,j->i", X, np.sin(np.arange(1, X.shape[1] + 1))).argsort()
     X = X[order]
@@ -48,9 +56,8 @@ def draw_samples(
         )
         np.minimum(expected, 1, out=expected)
         for parts, chosen in zip(drawn, _stratified(expected, count, rng), strict=True):
-            parts.append((chunk.start + chosen, weights[chunk][chosen] / expected[chosen]))
-    joined = [[np.concatenate(column) for column in zip(*parts, strict=True)] for parts in drawn]
-    return [(X.take(chosen, axis=0), stands_for) for chosen, stands_for in joined]
+            parts.append(Sample(chunk.start + chosen, weights[chunk][chosen] / expected[chosen]))
+    return [Sample(*map(np.concatenate, zip(*parts, strict=True))) for parts in drawn]
 
 
 def _stratified(expected: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:

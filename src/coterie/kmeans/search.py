@@ -43,9 +43,9 @@ def search(rows: MemoryRows, k: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _cut_down(rows: MemoryRows, size: int, k: int, rng: np.random.Generator) -> MemoryRows:
-    if len(rows.X) <= 2 * size:
+    if len(rows.X) <= 5 * size:  # the copy would save little time, and take much memory
         return rows
-    return MemoryRows(*draw_samples(rows, k, size, 1, rng)[0], rows.team)
+    return draw_samples(rows, k, size, 1, rng)[0].rows_of(rows.X, rows.team)
 
 
 def _swap_on_all(rows: MemoryRows, k: int, sweeps: float, rng: np.random.Generator) -> np.ndarray:
@@ -61,7 +61,7 @@ def _swap_on_samples(rows: MemoryRows, k: int, rng: np.random.Generator) -> list
     samples, streams = draw_samples(rows, k, _SAMPLE_ROWS, _SAMPLES, rng), rng.spawn(_SAMPLES)
 
     def run(index: int) -> np.ndarray:
-        sample, stream = MemoryRows(*samples[index], Team(1)), streams[index]
+        sample, stream = samples[index].rows_of(rows.X, Team(1)), streams[index]
         start = plus_plus(sample, k, stream)
         return swap_search(sample, *start, k + 2, _SWEEPS, stream, rows.team)[0]
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from coterie.compute import simd
-from coterie.compute.checks import as_codes, as_matrix
+from coterie.compute.checks import as_codes, as_matrix, read_only
 from coterie.compute.jit import kernel
-from coterie.compute.pairwise import AT_ONCE, as_panels, in_safe_range, to_three_rows
+from coterie.compute.pairwise import AT_ONCE, in_safe_range, to_two_rows
+from coterie.compute.panels import as_panels
 from coterie.compute.simd import LANES, pointer
 from coterie.compute.threads import Team, spans
 
@@ -64,8 +65,8 @@ def silhouettes(X: Any, labelings: Sequence[Any], n_jobs: int | None = None) -> 
     groups = (codes[:, order] + firsts[:-1, None]).T.copy()
     ends_run = np.append((groups[1:] != groups[:-1]).any(axis=1), True)
     sizes = np.bincount(groups.ravel()).astype(np.float64)
-    rows = X[order]
-    panels = as_panels(rows)
+    rows = read_only(X[order])
+    panels = as_panels(rows, rows.dtype.type)
     widths = np.empty(codes.shape)
 
     def measure(span: tuple[int, int]) -> None:
@@ -97,18 +98,16 @@ def _measure(
             simd.store(sums, group * LANES, zero)
         run = zero
         for first in range(0, len(X), AT_ONCE):
-            distances, second, third = to_three_rows(
-                pointer(panels, index * X.shape[1] * LANES), X, first
-            )
+            squared, second = to_two_rows(pointer(panels, index * X.shape[1] * LANES), X, first)
             for other in range(first, first + AT_ONCE):
                 if other < len(X):
-                    run = run + simd.convert(distances, np.float64)
+                    run = run + simd.convert(simd.sqrt(squared), np.float64)
                     if ends_run[other]:
                         for labeling in range(len(widths)):
                             at = groups[other, labeling] * LANES
                             simd.store(sums, at, simd.load(sums, at) + run)
                         run = zero
-                distances, second = second, third
+                squared = second
         for row in range(index * LANES, (index + 1) * LANES):
             for labeling in range(len(widths) if row < len(X) else 0):
                 own, nearest = groups[row, labeling], np.inf

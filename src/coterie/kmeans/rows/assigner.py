@@ -18,7 +18,7 @@ from coterie.kmeans.rows.state import ERROR, FRESH, State, cycles_per_row, new_s
 from coterie.kmeans.rows.sums import follow_moves
 
 _CYCLES_PER_CALL = 2e8  # about 0.1 s, which is how long Ctrl-C waits
-_CYCLES_PER_THREAD = 1e5
+_CYCLES_PER_THREAD = 7e4
 _IDLE_POLLS = 1000  # a few tenths of a millisecond
 _UNFINISHED = -1
 
@@ -124,7 +124,7 @@ def _follow(state: State, centres: np.ndarray, origin: np.ndarray) -> None:
             for column in range(columns):
                 old[column] = new[column]
             words = pointer(state.centre_words, slot * state.centre_words.shape[1])
-            lost = quantise_row(old, columns, pointer(origin, 0), state.scale, words)[1]
+            lost = quantise_row(old, columns, pointer(origin, 0), state.scale, words)
             # Rounding up keeps each total above the sum of its steps.
             travel[label] = (travel[label] + step) * (1 + 2.0**-22)
             farthest, worst = step if step > farthest else farthest, lost if lost > worst else worst

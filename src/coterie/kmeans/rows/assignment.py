@@ -15,8 +15,10 @@ import numpy as np
 
 from coterie.compute import simd, tiles
 from coterie.compute.intrinsics import (
+    REGISTER_TABLE,
     append_set_bits,
     on_stack,
+    pick_of_eight,
     transpose_rows,
 )
 from coterie.compute.jit import inline
@@ -64,22 +66,35 @@ def _lower_now(block: Block, group: int, row: int) -> Vector:
 
 
 @inline
+def _travelled(block: Block, travel: Pointer, labels: Pointer) -> Vector:
+    if block.k > REGISTER_TABLE:
+        return simd.gather(travel, labels)
+    positions = simd.load(labels, 0)
+    found = pick_of_eight(travel, positions)
+    for first in range(8, block.k, 8):
+        found = simd.where(
+            positions < first, found, pick_of_eight(pointer(travel, first), positions)
+        )
+    return found
+
+
+@inline
 def _find_doubtful(
     block: Block, upper: Pointer, travel: Pointer, groups: int, before: Pointer, home: Pointer
 ) -> None:
     """Set `home` to a row's own group where its bounds fail, and elsewhere to -1."""
     for row in range(0, block.rows, LANES):
         labels = pointer(block.labels, row)
-        above = simd.multiply_add(simd.gather(travel, labels), _MARGIN, simd.load(upper, row))
+        above = simd.multiply_add(_travelled(block, travel, labels), _MARGIN, simd.load(upper, row))
         lower = _lower_now(block, 0, row)
-        own_group = simd.splat(np.int32(0))
-        if groups > 1:
-            own_group = simd.gather(block.group_of_label, labels)
-            for group in range(1, groups):
-                lower = simd.minimum(lower, _lower_now(block, group, row))
+        for group in range(1, groups):
+            lower = simd.minimum(lower, _lower_now(block, group, row))
         simd.store(block.above, row, above)
-        simd.store(home, row, simd.where(lower <= above, own_group, -1))
+        simd.store(home, row, simd.where(lower <= above, simd.splat(np.int32(0)), -1))
         simd.store(before, row, simd.load(labels, 0))
+    for row in range(0, block.rows if groups > 1 else 0, LANES):
+        own_group = simd.gather(block.group_of_label, pointer(block.labels, row))
+        simd.store(home, row, simd.load(home, row) | own_group)
 
 
 @inline
@@ -124,12 +139,12 @@ def _scan(block: Block, group: int, at_home: bool, listed: Pointer, count: int) 
             pointer(rows, LANES),
         )
         length = tiles.squared_lengths(block.tile)
-        shift = tiles.displacement(length, block.error)
-        nearest_below = tiles.distance_below(lowest, length, shift, block.error)
-        simd.store(below, 0, nearest_below)
+        shift = tiles.displacement(block.tile, block.error)
+        if size < block.k:
+            simd.store(below, 0, tiles.distance_below(lowest, length, shift, block.error))
         contenders = (1 << lanes) - 1
         if not at_home:
-            contenders &= simd.bits(nearest_below <= simd.gather(block.above, rows))
+            contenders &= simd.bits(simd.load(below, 0) <= simd.gather(block.above, rows))
             for lane in range(lanes):
                 lower[rows[lane]] = below[lane] + travel
             if not contenders:
@@ -184,7 +199,7 @@ def _record(
         scanned = simd.load(home, row) >= 0
         if simd.bits(scanned):
             labels = pointer(block.labels, row)
-            stored = simd.load(block.above, row) - simd.gather(travel, labels)
+            stored = simd.load(block.above, row) - _travelled(block, travel, labels)
             simd.store(upper, row, simd.where(scanned, stored, simd.load(upper, row)))
             changed = simd.bits(simd.load(labels, 0) != simd.load(before, row))
             count = append_set_bits(moves, count, changed, row)

@@ -48,7 +48,7 @@ def settle(
     offsets = on_stack(np.int32, LANES)
     simd.store(offsets, 0, leaders * block.width)
     leader_length = simd.gather(reinterpret(centre_words, np.float32), offsets) * STEPS
-    row_length = simd.load(reinterpret(block.tile, np.float32), 0) * STEPS
+    row_length = tiles.lengths(block.tile)
     best, second = on_stack(np.float64, LANES), on_stack(np.float64, LANES)
     dismissed, measured = simd.splat(tiles.FAR), 0
     for slot in range(size):
@@ -74,7 +74,7 @@ def settle(
                 second[lane] = squared
     # Exact distances make tight bounds, which spare these rows the same work next time.
     length, others = tiles.squared_lengths(block.tile), on_stack(np.float32, LANES)
-    shift = tiles.displacement(length, block.error)
+    shift = tiles.displacement(block.tile, block.error)
     simd.store(others, 0, tiles.distance_below(dismissed, length, shift, block.error))
     while measured:
         lane = simd.lowest_bit(measured)

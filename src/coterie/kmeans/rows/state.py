@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coterie.compute.panels import aligned
 from coterie.compute.quantised import Quantised
 from coterie.compute.sharing import new_board
 from coterie.compute.simd import LANES, SHORT
@@ -15,7 +16,7 @@ BLOCK_ROWS = 1 << ROW_BITS
 MOST_CENTRES = 1 << (31 - ROW_BITS)
 BOUNDS_BYTES = 512 << 20  # the cap on lower bounds, unless one for each row already exceeds it
 _MOST_STRIPES = 32
-_CYCLES_PER_BLOCK = 1e8
+_CYCLES_PER_BLOCK = 3e4, 1e8  # enough to outweigh its overhead; short enough for Ctrl-C
 
 # Positions in `State.round`.
 FRESH, ERROR = range(2)
@@ -30,7 +31,7 @@ class State(NamedTuple):
     centres: np.ndarray
     centre_words: np.ndarray  # in slots, where each group's centres are adjacent
     slots: np.ndarray  # three rows: each slot's label, each label's group, each label's slot
-    travel: np.ndarray  # how far each centre, and then each group, has gone in all
+    travel: np.ndarray  # how far each centre, and then each group, has gone; read in eights
     sums: np.ndarray  # for each stripe and cluster, high and low parts: weight, count, columns
     board: np.ndarray
     round: np.ndarray  # whether the bounds are still unset, and the worst error of quantising
@@ -69,7 +70,8 @@ def new_state(
 
     # Many blocks share out evenly, but each group needs enough of a block's rows to fill its tiles.
     ideal = min(rows / 16, BLOCK_ROWS / 2) if groups == 1 else min(rows / 4, BLOCK_ROWS)
-    ideal = min(max(ideal, 256), max(_CYCLES_PER_BLOCK / cycles_per_row(columns, k), LANES))
+    fewest, most = (cycles / cycles_per_row(columns, k) for cycles in _CYCLES_PER_BLOCK)
+    ideal = min(max(ideal, fewest, 256), max(most, LANES))
     block_rows = round_up(rows / round_up(rows / ideal, 2 if rows > ideal else 1), LANES)
     blocks = -(-rows // block_rows)
     stripes = min(max(rows // (1024 * k), 1) * 2, _MOST_STRIPES, blocks)
@@ -81,6 +83,8 @@ def new_state(
             slots[0] = _neighbours_together((centres - frame.origin) * frame.scale, size)
             slots[2] = slots[0].argsort()
         slots[1] = slots[2] // size
+    sums = aligned((0 if once else stripes, k, 2, SHORT + round_up(columns, SHORT)))
+    sums.fill(0)
     return State(
         X=X,
         weights=weights,
@@ -90,21 +94,14 @@ def new_state(
         centres=centres.copy(),
         centre_words=np.empty((k, quantised.words.shape[1]), np.int32),
         slots=slots,
-        travel=np.zeros(k + groups, np.float32),
-        sums=_aligned_zeros((0 if once else stripes, k, 2, SHORT + round_up(columns, SHORT))),
+        travel=np.zeros(k + max(groups, 8), np.float32),
+        sums=sums,
         board=new_board(blocks, stripes),
         round=np.array([True, quantised.error]),
         group_size=size,
         scale=frame.scale,
         exact_scale=frame.exact_scale,
     )
-
-
-def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    room = np.zeros(math.prod(shape) + 8)
-    start = -room.ctypes.data % 64 // 8
-    return room[start : start + len(room) - 8].reshape(shape)
 
 
 def _neighbours_together(centres: np.ndarray, size: int) -> np.ndarray:
