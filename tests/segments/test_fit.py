@@ -95,7 +95,7 @@ def test_rows_with_gaps_are_placed_by_what_they_have():
     frame = FRAME.with_columns(margin=pl.when(pl.Series(~gaps)).then("margin"))
     result = segment(frame)
     np.testing.assert_array_equal(result.labels, KINDS)
-    assert f'{gaps.sum()} in "margin"' in " ".join(result.notes)
+    assert f'"margin" ({gaps.sum()} rows)' in " ".join(result.notes)
 
 
 def test_no_single_flag_decides_the_segments():

@@ -106,6 +106,22 @@ def test_odd_rows_are_kept_whole(tmp_path, line, cells, mention, position):
         assert table.notes == ()
 
 
+@pytest.mark.parametrize("label", ["Average", "Total", "Colgate Total"])
+def test_ordinary_values_are_not_taken_for_totals(tmp_path, label):
+    lines = [f"{label if i % 8 == 3 else 'Good'},{i % 7},{i % 5}\n" for i in range(28)]
+    assert read(tmp_path, "grade,a,b\n" + "".join(lines)).cells.height == 28
+
+
+def test_subtotals_under_their_groups_are_skipped(tmp_path):
+    groups = "".join(f"{g},1\n{g},2\n{g},4\n{g},3\n{g} Total,10\n" for g in ("North", "South"))
+    assert read(tmp_path, f"region,n\n{groups}Grand Total,20\n").cells.height == 8
+
+
+def test_a_first_row_of_refusals_is_data(tmp_path):
+    lines = ["x,refused,refused\n", *(f"y{i},{i},3\n" for i in range(20)), "z,refused,2\n"]
+    assert read(tmp_path, "id,a,b\n" + "".join(lines)).cells.height == 22
+
+
 def test_an_unlabelled_row_of_sums_is_skipped(tmp_path):
     rows = rows_of(20)
     sums = [str(sum(float(row[i]) for row in rows)) for i in (2, 3)]
@@ -117,6 +133,7 @@ def test_an_unlabelled_row_of_sums_is_skipped(tmp_path):
     ("text", "names", "first"),
     [
         ("1.5,2\n3.5,4\n5.5,1\n", ["column_1", "column_2"], ("1.5", "2")),
+        ("a,x\nb,x\na,y\n", ["column_1", "column_2"], ("a", "x")),
         ("0,1\n3.5,4\n5.5,1\n", ["0", "1"], ("3.5", "4")),
         ("land,2019,2020\na,1,2\nb,3,4\n", ["land", "2019", "2020"], ("a", "1", "2")),
         (",a,a\nx,1,2\ny,3,4\n", ["column_1", "a", "a_2"], ("x", "1", "2")),

@@ -36,7 +36,8 @@ def print_summary(result: Segmentation, folder: Path) -> None:
     amount = [shortened(found.amount, 14)] if found.amount else []
     rows = [["#", "Rows", "Share", *amount, "Stability", "Name"]]
     for s in found.segments:
-        shares = [share_text(v) for v in (s.share, s.amount_share, s.stability) if v is not None]
+        shares = [share_text(v) for v in (s.share, s.amount_share) if v is not None]
+        shares.append(words.floor_share(s.stability))
         rows.append([str(s.id), f"{s.size:,}", *shares, shortened(s.name, 200)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for *figures, name in rows:

@@ -1,5 +1,6 @@
 """The report: one HTML file that needs nothing else."""
 
+import re
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ def render_report(findings: Findings, choice: Any, version: str) -> str:
     described = [profile for profile in findings.profiles if profile.described]
     lines = profile_lines(clustered)
     cut = len(lines) if len(lines) <= _PROFILE_LINES + 6 else _PROFILE_LINES
-    named = findings.dendrogram.names is not None
+    below_tree = 0.4 + 0.055 * min(24, max(map(len, findings.dendrogram.names or [""])))
     return (
         _environment()
         .get_template("report.html")
@@ -46,8 +47,8 @@ def render_report(findings: Findings, choice: Any, version: str) -> str:
             map=_chart(partial(plot_map, findings), 3.5, _map_margins(findings)),
             tree=_chart(
                 partial(plot_tree, findings.dendrogram),
-                3.5,
-                (0.6, 1.1 if named else 0.45, 0.1, 0.1),
+                3.0 + below_tree,
+                (0.6, below_tree, 0.1, 0.1),
             ),
             splits=_chart(
                 lambda ax: plot_splits(choice, ax, findings.surveyed_segments),
@@ -82,6 +83,11 @@ def _distribution(profile: ColumnProfile) -> Markup:
     return _chart(partial(plot_distribution, profile), height, (0.3, below, 0.35, 0.02))
 
 
+def _breakable(text: str) -> Markup:
+    """Lets a narrow cell wrap NumWebVisits or num_web_visits between their words."""
+    return Markup("<wbr>").join(re.split(r"(?<=[a-z])(?=[A-Z])|(?<=_)", text))
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -93,6 +99,11 @@ def _environment() -> Environment:
     )
     environment.globals.update(palette=palette, words=words, counted=counted)
     environment.filters.update(
-        share=share_text, short=shortened, number=Display(), count="{:,}".format
+        share=share_text,
+        short=shortened,
+        number=Display(),
+        count="{:,}".format,
+        floor_share=words.floor_share,
+        breakable=_breakable,
     )
     return environment

@@ -13,7 +13,7 @@ VERDICTS = {
     ),
     "unstable": (
         "Unstable segments",
-        "A different sample of rows would be divided differently. Treat them as a rough guide, "
+        "Another sample of rows could well be divided differently. Treat them as a rough guide, "
         "and try again with fewer, more telling columns.",
     ),
 }
@@ -37,6 +37,11 @@ SCALES = {
 def stability_word(stability: float) -> str:
     """Hennig's bands for the bootstrap Jaccard overlap."""
     return "stable" if stability >= 0.75 else "shaky" if stability >= 0.6 else "unreliable"
+
+
+def floor_share(stability: float) -> str:
+    """Rounded down, so that a figure just short of a threshold never shows as reaching it."""
+    return f"{int(100 * stability + 1e-9)}%"
 
 
 def method_name(method: str) -> str:

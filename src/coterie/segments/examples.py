@@ -108,4 +108,4 @@ def _axis_title(direction: np.ndarray, sources: list[str]) -> str:
     leading = [
         i for i in np.argsort(-parts.round(9), kind="stable")[:2] if parts[i] >= parts.max() / 3
     ]
-    return "Follows " + ", ".join(shortened(str(names[i]), 22) for i in leading)
+    return "Follows " + ", ".join(shortened(str(names[i]), 20) for i in leading)

@@ -13,6 +13,7 @@ from coterie.segments.examples import Examples, map_rows
 from coterie.segments.findings import Findings, Segment
 from coterie.segments.model import Model
 from coterie.segments.names import find_traits, name_segments
+from coterie.segments.notes import cautions, gap_notes
 from coterie.segments.options import Options, column_weights, column_wishes, named_columns
 from coterie.segments.profile import ColumnProfile, Grouping, profile_column
 from coterie.segments.rules import find_rules
@@ -22,10 +23,10 @@ from coterie.table.columns import Quantity
 from coterie.table.formats import Spelling
 from coterie.table.preparation import Features, prepare
 from coterie.table.read import Table
-from coterie.table.roles import REPEATED_ID, Role
+from coterie.table.roles import Role
 from coterie.table.scaling import Scaling, learn_preparation, rating_columns
 from coterie.table.schema import TypedTable, row_weights, type_table
-from coterie.table.wording import counted, find_name, listed, quoted
+from coterie.table.wording import find_name, listed, quoted
 
 _NAMED_LEAVES = 40
 
@@ -117,6 +118,7 @@ def _describe(
     amount = options.amount and find_name(options.amount, table.cells.columns)
     traits = [find_traits(profiles, segment) for segment in range(k)]
     sizes, masses = np.bincount(segments, minlength=k), grouping.totals()
+    leading = [profile.name for profile in profiles[:2] if not profile.described]
     amount_shares = _amount_shares(typed, amount, grouping)
     described = tuple(
         Segment(
@@ -129,7 +131,9 @@ def _describe(
             silhouette=float(clustering.silhouette[i]),
             withinss=float(clustering.squares.withinss[i]),
             traits=tuple(traits[i]),
-            typical=examples.typical(i, placement.distances, [t.column for t in traits[i][:2]]),
+            typical=examples.typical(
+                i, placement.distances, [t.column for t in traits[i][:2]] or leading
+            ),
         )
         for i, name in enumerate(name_segments(traits))
     )
@@ -150,13 +154,9 @@ def _describe(
         command=" ".join(["coterie", "segment", source, *options.arguments()]),
         roles=typed.roles,
         reading_notes=(*table.notes, *typed.notes),
-        preparation_notes=(*notes, *_gap_notes(profiles, options)),
+        preparation_notes=(*notes, *gap_notes(profiles, options)),
         k_was_given=options.counts()[0] is not None or options.height is not None,
-        cautions=(
-            *_transaction_notes(typed.roles),
-            *_rating_notes(typed, profiles, options),
-            *_fit_notes(clustering, options),
-        ),
+        cautions=cautions(typed, profiles, clustering, options),
         segments=described,
         profiles=tuple(profiles),
         rules=tuple(
@@ -196,54 +196,3 @@ def _amount_shares(typed: TypedTable, amount: str | None, grouping: Grouping) ->
     if totals.sum() == 0:
         raise ValueError(f"{quoted(amount)} adds up to 0, so it has no shares. Drop --amount.")
     return (totals / totals.sum()).tolist()
-
-
-def _gap_notes(profiles: list[ColumnProfile], options: Options) -> list[str]:
-    gapped = [p for p in profiles if p.gaps and p.quantiles is not None and not p.described]
-    if not gapped:
-        return []
-    where = listed(f"{p.gaps:,} in {quoted(p.name)}" for p in gapped)
-    treatment = (
-        "Those rows were kept, and measured on the columns that they have."
-        if options.method == "kmeans"
-        else "To build the tree, each took the value of a similar row."
-    )
-    return [f"{counted(sum(p.gaps for p in gapped), 'blank number')}: {where}. {treatment}"]
-
-
-def _rating_notes(typed: TypedTable, profiles: list[ColumnProfile], options: Options) -> list[str]:
-    """A hint, where the segments mostly sort those who rate everything high from the rest."""
-    ratings = [] if options.centre_rows or options.ratings else rating_columns(typed.clustered)
-    if len(ratings) < 5:
-        return []
-    effects = np.array([p.measures[0].effects for p in profiles if p.name in ratings])
-    if (effects.mean(axis=0) ** 2).sum() < 0.6 * (effects**2).mean(axis=0).sum():
-        return []
-    return [
-        "The segments differ mostly in how high they rate everything. To group rows by what they "
-        "rate above their own average, pass --centre-rows."
-    ]
-
-
-def _transaction_notes(roles: dict[str, Role]) -> list[str]:
-    repeating = [quoted(name) for name, role in roles.items() if role.reason == REPEATED_ID]
-    if not repeating or len(repeating) < sum(role.name == "id" for role in roles.values()):
-        return []
-    return [
-        f"Values of {listed(repeating)} repeat, so these rows look like transactions. Each row "
-        "was segmented by itself; to segment customers, first roll up to one row per customer."
-    ]
-
-
-def _fit_notes(clustering: Clustering, options: Options) -> list[str]:
-    notes, sizes = list(clustering.choice.notes), np.bincount(clustering.segments)
-    if not clustering.converged:
-        notes.append("k-means stopped before it converged, so borders may be slightly off.")
-    if len(sizes) < clustering.choice.k:
-        notes.append(f"The rows fill only {len(sizes)} of the {clustering.choice.k} segments.")
-    if options.method not in ("kmeans", "ward") and sizes[0] >= 0.9 * sizes.sum():
-        notes.append(
-            "Nearly all rows are in one segment, because this method split off outliers first. "
-            "For even segments, try --method ward."
-        )
-    return notes

@@ -10,6 +10,7 @@ from coterie.table.wording import shortened
 _MOST_TRAITS = 5
 _NOTABLE = 0.2  # standard deviations from the overall, to be a trait
 _NAMEWORTHY = 0.35
+_CLEAR_LEAD = 0.1
 _CLOSE = 0.7  # segments this near on a measure are not told apart by it
 _SAME_THING = 0.9  # the correlation at which a second trait adds nothing
 _LONG_NAME = 60
@@ -69,10 +70,10 @@ def name_segments(traits: Sequence[Sequence[Measure]]) -> list[str]:
     for segment, (name, own) in enumerate(zip(list(names), traits, strict=True)):
         if not phrases[segment] or not name.startswith(shortened(own[0].column)):
             names[segment] = name[0].upper() + name[1:]
-    return [
-        f"{name} ({names[: segment + 1].count(name)})" if names.count(name) > 1 else name
-        for segment, name in enumerate(names)
-    ]
+    for segment in [i for i, name in enumerate(names) if names.count(name) > 1 and traits[i]]:
+        first = traits[segment][0]
+        names[segment] += f" ({shortened(first.column)} {first.display(first.means[segment])})"
+    return [f"{name} ({i})" if names.count(name) > 1 else name for i, name in enumerate(names, 1)]
 
 
 def _phrase(measure: Measure, segment: int) -> str:
@@ -87,9 +88,10 @@ def _phrase(measure: Measure, segment: int) -> str:
         )
         return f"{column}: {hedge}{shortened(measure.level, 45)}"
     sign = np.sign(measure.effects[segment])
-    # Where several segments lean the same way, the furthest is told from the rest.
-    leaning = np.flatnonzero(measure.effects * sign >= _NAMEWORTHY)
-    furthest = len(leaning) > 1 and leaning[np.argmax(measure.means[leaning] * sign)] == segment
+    # Where several segments lean the same way, one that leans clearly furthest is called so.
+    rival = np.delete(measure.effects * sign, segment).max(initial=0)
+    furthest = _NAMEWORTHY <= rival <= abs(measure.effects[segment]) - _CLEAR_LEAD
+    furthest &= np.nanargmax(measure.means * sign) == segment
     words = ("early", "earliest", "recent", "latest")
     if measure.display.kind not in ("date", "year"):
         words = ("low", "lowest", "high", "highest")

@@ -99,7 +99,10 @@ def _profile_quantity(quantity: Quantity, described: bool, grouping: Grouping) -
 
     display = display_for(quantity, values)
     indexed = display.kind not in ("date", "year") and overall > 0 and not (means < 0).any()
-    agreeing = np.where(effects * (means - overall) > 0, effects, 0)
+    # A reader sees the means, so an effect counts only as far as they bear it out.
+    spread = np.ptp(np.quantile(values, [0.16, 0.84])) / 2 if len(values) else 0
+    borne_out = np.nan_to_num(2 * (means - overall) / spread)
+    agreeing = np.clip(effects, np.minimum(borne_out, 0), np.maximum(borne_out, 0))
     measure = Measure(quantity.name, None, display, means, overall, agreeing, indexed, scores)
     separation = float(np.nan_to_num(masses @ effects**2 / masses.sum()))
     quantiles = _quantiles(values, segments, weights, grouping.k)

@@ -72,7 +72,7 @@ def _read_file(source: str | os.PathLike[str], sheet: str | None, encoding: str 
     if data.startswith(_WORKBOOK_MARKS):
         from coterie.table.workbook import read_workbook
 
-        cells, notes = read_workbook(data, name, sheet)
+        cells, notes = read_workbook(data, name, None if sheet is None else str(sheet))
         return Table(cells, name, "xlsx", tuple(notes), path)
     if sheet is not None:
         raise ValueError(f"--sheet is for Excel workbooks, and {name} is not one.")

@@ -1,0 +1,108 @@
+"""Rows under the header that hold no data: repeated headers, footnotes and totals.
+
+Each finder takes the grid, the rows still in question and the header, and gives rows to skip.
+"""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from coterie.table.cells import MISSING
+from coterie.table.numbers import detect_numbers
+
+Row = tuple[str, ...]
+
+HEAD_ROWS = 100
+NUMERIC = re.compile(r"[^\w]{0,3}\d[\d\s.,:/'+Ee-]*[^\w]{0,3}")
+_FOOT_ROWS = 10
+_TOTAL = (
+    r"(?i)^\s*((grand |sub-? ?)?totals?|totale|totaal|total g[eé]n[eé]ral|sum|summe|gesamt\w*"
+    r"|average|mean|итого|合计|合計)\s*:?\s*$|\S total\s*$"
+)
+
+
+def row_texts(cells: pl.DataFrame, rows: np.ndarray) -> list[Row]:
+    return [tuple((cell or "").strip() for cell in row) for row in cells[rows].rows()]
+
+
+def numeric_columns(body: list[Row]) -> list[int]:
+    found = []
+    for position, column in enumerate(zip(*body, strict=True)):
+        known = [cell for cell in column if cell.casefold() not in MISSING]
+        if known and sum(bool(NUMERIC.fullmatch(cell)) for cell in known) >= 0.8 * len(known):
+            found.append(position)
+    return found
+
+
+def repeated_headers(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
+    named = [(column, text) for column, text in zip(cells, header, strict=True) if text]
+    if len(named) < 2 or any(NUMERIC.fullmatch(text) for _, text in named[1:]):
+        return rows[:0]
+    suspects = (named[0][0] == named[0][1]).arg_true().to_numpy()
+    suspects = suspects[suspects >= rows[0]]
+    return suspects[np.array([row == header for row in row_texts(cells, suspects)], bool)]
+
+
+def footnotes(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
+    """Last lines that hold nothing but a remark, such as "Source: CRM" or "(30 rows)"."""
+    count = 0
+    if sum(map(bool, header)) > 1:
+        texts = [row[0] for row in row_texts(cells, rows[: min(len(rows) // 2, HEAD_ROWS)])]
+        most_words = max((len(text.split()) for text in texts), default=1)
+        for row in reversed(row_texts(cells, rows[-_FOOT_ROWS:])):
+            remark = len(row[0].split()) > most_words or re.search(r"^[#*(©]|: ", row[0])
+            if any(row[1:]) or not remark:
+                break
+            count += 1
+    return rows[len(rows) - count :]
+
+
+def totals(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
+    """Rows labelled as totals, and a last row that adds up those above it."""
+    head = row_texts(cells, rows[:HEAD_ROWS])
+    numeric = numeric_columns(head)
+    # The label stands in the first column, or in a column of text near it.
+    places = [name for i, name in enumerate(cells.columns[:3]) if not i or i not in numeric]
+    matches = pl.any_horizontal(pl.col(places).str.contains(_TOTAL)).fill_null(False)
+    labelled = cells.select(matches).to_series().to_numpy()
+    suspects = rows[labelled[rows]]
+    if not numeric or len(suspects) > max(3, len(rows) / 4):  # "Total" is an ordinary value here
+        return rows[:0]
+
+    usual = np.mean([[bool(cell) for cell in row] for row in head], axis=0) >= 0.8
+    texts, above = row_texts(cells, suspects), row_texts(cells, suspects - 1)
+
+    def is_total(position: int) -> bool:
+        row = texts[position]
+        label = next((cell for cell in row[:3] if re.search(_TOTAL, cell)), "")
+        # A firm that is called Total has a sector and a country as well.
+        others = [cell for i, cell in enumerate(row) if i not in numeric and cell != label]
+        if any(re.search(r"\w", cell) for cell in others) and "sub" not in label.lower():
+            return False
+        # "Average" can be a grade and "Colgate Total" a product, so a label alone is not enough.
+        gapped = any(not cell for cell in np.array(row)[usual])
+        at_the_end = suspects[position] >= rows[-3:][0] and sum(label in t for t in texts) == 1
+        closes_a_group = label.lower().startswith("sub") or label[:-6] in filter(
+            None, above[position]
+        )
+        summing = re.search(r"(?i)average|mean", label) is None
+        return bool(label and (at_the_end or closes_a_group or (gapped and summing)))
+
+    found = suspects[np.array([is_total(i) for i in range(len(suspects))], bool)]
+    last = row_texts(cells, rows[-1:])[0]
+    if rows[-1] not in found and len(rows) > 3 and (labelled[rows[-1]] or not last[0]):
+        kept = cells[rows[~np.isin(rows, found)]]
+        sums = [_adds_up(kept.to_series(i)) for i in numeric if last[i]]
+        if sum(sums) >= max(2 - labelled[rows[-1]], len(sums) / 2):
+            return np.append(found, rows[-1])
+    return found
+
+
+def _adds_up(column: pl.Series) -> bool:
+    style = detect_numbers(column)
+    if style is None:
+        return False
+    values = style.parse(column)
+    above = values[:-1][np.isfinite(values[:-1])]
+    return bool(np.count_nonzero(above) > 1 and np.isclose(values[-1], above.sum(), rtol=1e-3))
