@@ -124,6 +124,21 @@ def test_the_unit_of_weight_changes_only_wards_heights(method, unit):
 
 
 @every_tree
+def test_vanishing_weights_still_give_a_tree(method):
+    X, weights = sample("blobs", 3000, 8), np.exp(-np.linspace(0, 744, 3000))
+    Z = tree(X, method, weights=weights)
+    assert scipy_hierarchy.is_valid_linkage(Z)
+    assert np.isfinite(Z).all()
+
+
+def test_standardising_is_safe_at_any_scale():
+    X = sample("blobs", 30, 3)
+    assert_allclose(
+        linkage(X * [1e200, 1, 1e-200], metric="seuclidean"), linkage(X, metric="seuclidean")
+    )
+
+
+@every_tree
 @pytest.mark.parametrize("factor", [2.0**664, 2.0**-664])
 def test_values_near_1e200_and_1e_minus_200(method, factor):
     X = sample("blobs", 60, 3)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from coterie.compute.jit import inline
-from coterie.compute.panels import as_panels, squared_distances
+from coterie.compute.pairwise import to_two_rows
+from coterie.compute.panels import as_panels
 from coterie.compute.simd import LANES, Vector, bits, load, multiply_add, pointer, splat, sqrt
 
 _NARROWEST_PRODUCT = 12  # columns; below this the square roots take the time
@@ -30,10 +31,10 @@ def as_cloud(rows: np.ndarray) -> Cloud:
 
 
 @inline
-def distance_tile(cloud: Cloud, first: int, a: int, b: int) -> tuple[Vector, Vector]:
-    """From the panel that starts at `first` to rows a and b. A third row's sums would spill."""
+def distance_tile(cloud: Cloud, first: int, a: int) -> tuple[Vector, Vector]:
+    """From the panel that starts at `first` to row a and the next, or to the last row twice."""
     width, lengths = cloud.rows.shape[1], pointer(cloud.lengths, 0)
-    panel = pointer(cloud.panels, first * width)
+    panel, b = pointer(cloud.panels, first * width), a + (a + 1 < len(cloud.rows))
     row_a, row_b = pointer(cloud.rows, a * width), pointer(cloud.rows, b * width)
     if len(cloud.lengths):
         with_a = with_b = splat(0.0)
@@ -45,9 +46,8 @@ def distance_tile(cloud: Cloud, first: int, a: int, b: int) -> tuple[Vector, Vec
         to_b, close_b = _from_products(with_b, load(lengths, first) + lengths[b])
         if not close_a | close_b:
             return sqrt(to_a), sqrt(to_b)
-    return sqrt(squared_distances(panel, row_a, 1, width)), sqrt(
-        squared_distances(panel, row_b, 1, width)
-    )
+    to_a, to_b = to_two_rows(panel, cloud.rows, a)
+    return sqrt(to_a), sqrt(to_b)
 
 
 @inline

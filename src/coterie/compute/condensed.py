@@ -8,7 +8,7 @@ from coterie.compute.jit import inline, kernel
 from coterie.compute.simd import LANES, Pointer, Vector, pointer, store
 from coterie.compute.threads import Team, spans
 
-_BAND = 48  # rows that share one pass over the others
+_BAND = 48  # rows that share one pass over the others; even, since they go in twos
 _THREADED_WORK = 1 << 21
 
 
@@ -41,11 +41,10 @@ def _fill(cloud: Cloud, start: int, stop: int, out: np.ndarray) -> None:
     for begin in range(start & -LANES, count, strip):
         end = begin + strip if begin + strip < count else count
         for row in range(start, stop if stop < end else end, 2):
-            second = row + (row + 1 < stop)
             for first in range(begin if begin > row else row & -LANES, end, LANES):
-                to_a, to_b = distance_tile(cloud, first, row, second)
+                to_a, to_b = distance_tile(cloud, first, row)
                 _store_pairs(to_a, row, first, count, edge, out)
-                _store_pairs(to_b, second, first, count, edge, out)
+                _store_pairs(to_b, row + 1, first, count, edge, out)
 
 
 @inline

@@ -123,11 +123,10 @@ def _fold(
         for first in range(begin, end, LANES):
             column = pointer(sums, first - begin - first_group * _STRIP)
             for a in range(start, stop, 2):
-                b = a + (a + 1 < stop)
-                to_a, to_b = distance_tile(cloud, first, a, b)
+                to_a, to_b = distance_tile(cloud, first, a)
                 _add(to_a, column, group[a], share[a], largest)
-                if b > a:
-                    _add(to_b, column, group[b], share[b], largest)
+                if a + 1 < stop:
+                    _add(to_b, column, group[a + 1], share[a + 1], largest)
         apart = group[end - 1] - group[begin] == end - 1 - begin  # no two share a group
         for own in range(len(table)):
             found, cells = pointer(sums, own * _STRIP - begin), pointer(table, own * table.shape[1])

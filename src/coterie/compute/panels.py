@@ -36,7 +36,8 @@ def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
 
 def as_panels(rows: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     shape = (-(-len(rows) // LANES), rows.shape[1], LANES)
-    panels = aligned(shape, dtype)
+    # Aligning takes microseconds, which a job of a few hundred rows would notice.
+    panels = aligned(shape, dtype) if rows.size > 1024 else np.empty(shape, dtype)
     _transpose(rows, panels)
     return panels
 

@@ -14,15 +14,15 @@ import numpy as np
 
 from coterie.compute.checks import as_weights, read_only
 from coterie.compute.condensed import row_start
-from coterie.compute.jit import inline, kernel, subroutine
+from coterie.compute.jit import inline, kernel, reduction, subroutine
 from coterie.compute.panels import as_panels, coordinates, first_smallest, measure
 from coterie.compute.progress import report
-from coterie.compute.simd import LANES, load, pointer, sqrt, store
+from coterie.compute.simd import LANES, Pointer, load, pointer, sqrt, store
 from coterie.compute.threads import Team, spans
 from coterie.hierarchy.cutting import as_tree
 from coterie.hierarchy.inputs import Distances, Metric, Points, prepare, restore
 from coterie.hierarchy.joins import as_linkage, at_height
-from coterie.hierarchy.weights import without_weightless
+from coterie.hierarchy.weights import in_safe_units, without_weightless
 
 _WORK_PER_CALL = 1 << 28
 _TIE = 1e-12  # figures this close are equal but for rounding, and the earlier row wins
@@ -74,7 +74,7 @@ def divisive(
             raise ValueError("Divisive clustering needs distances that are not negative.")
         joins = without_weightless(
             source,
-            as_weights(weights, source.count),
+            in_safe_units(as_weights(weights, source.count))[0],
             lambda part, kept: _divide(part, kept, splits, like_r, team),
             team,
         )
@@ -171,14 +171,21 @@ def _distances_from(members: _Members, at: int, start: int, stop: int, out: np.n
 def _survey(members: _Members, at: int, start: int, stop: int, scratch: np.ndarray) -> None:
     """Work out a member's summed distance and its farthest fellow from scratch."""
     _distances_from(members, at, start, stop, scratch)
-    distances, weight = pointer(scratch, 0), pointer(members.weight, 0)
-    total = 0.0
+    distances = pointer(scratch, 0)
+    total = _weighted_sum(distances, pointer(members.weight, 0), start, stop)
     for other in range(start, stop):
-        total += weight[other] * distances[other]
         distances[other] = -distances[other]
     farthest = first_smallest(distances, start, stop)
     members.to_own[at] = members.fresh[at] = total
     members.reach[at], members.farthest[at] = distances[farthest], members.row[farthest]
+
+
+@reduction
+def _weighted_sum(values: Pointer, weight: Pointer, start: int, stop: int) -> float:
+    total = 0.0
+    for at in range(start, stop):
+        total += weight[at] * values[at]
+    return total
 
 
 @kernel
@@ -210,11 +217,7 @@ def _splinter(members: _Members, start: int, stop: int, passes: int, scratch: np
     weight, moved, distances = pointer(members.weight, 0), members.moved, pointer(scratch, 0)
     to_own, to_other = pointer(members.to_own, 0), pointer(members.to_other, 0)
     for _ in range(passes):
-        stayers, staying, gone = 0, 0.0, 0.0
-        for at in range(start, stop):
-            stayers += 1 - moved[at]
-            staying += 0.0 if moved[at] else weight[at]
-            gone += weight[at] if moved[at] else 0.0
+        stayers, staying, gone = _sides(weight, pointer(moved, 0), start, stop)
         chosen = _keenest(members, start, stop, staying, gone, scratch) if stayers > 1 else -1
         if chosen < 0:
             return True
@@ -225,6 +228,18 @@ def _splinter(members: _Members, start: int, stop: int, passes: int, scratch: np
             to_own[at] -= mover * distances[at]
             to_other[at] += mover * distances[at]
     return False
+
+
+@reduction
+def _sides(weight: Pointer, moved: Pointer, start: int, stop: int) -> tuple[int, float, float]:
+    """How many members have stayed, their weight, and the weight of those that have moved."""
+    stayers, staying, gone = 0, 0.0, 0.0
+    for at in range(start, stop):
+        own = weight[at]
+        stayers += 1 - moved[at]
+        staying += 0.0 if moved[at] else own
+        gone += own if moved[at] else 0.0
+    return stayers, staying, gone
 
 
 @inline
@@ -239,7 +254,8 @@ def _keenest(
     for at in range(start, stop):
         # A heavy row stands for copies, and one copy's company includes the others.
         company = staying - (weight[at] if weight[at] < 1 else 1.0)
-        loss[at] = np.inf if moved[at] else to_other[at] * per_gone - to_own[at] / company
+        change = to_other[at] * per_gone - to_own[at] / company
+        loss[at] = np.inf if moved[at] else change
     best = first_smallest(loss, start, stop)
     slack = _TIE * (2 * to_other[best] * per_gone - loss[best])
     if gone and loss[best] >= -slack:

@@ -95,9 +95,10 @@ def prepare(y: Any, metric: Metric, team: Team) -> Points | Distances:
     if name in _ANGULAR:
         return Points(directions(rows, _ANGULAR[name]), squared=0.5)
     if name in _STANDARDISED:
-        if not (spread := rows.std(axis=0, ddof=1)).all():
-            raise ValueError(f"Column {spread.argmin()} is constant, so it cannot be standardised.")
-        return _points(read_only((rows - rows.mean(axis=0)) / spread))
+        if not (ranges := np.ptp(rows, axis=0)).all():
+            raise ValueError(f"Column {ranges.argmin()} is constant, so it cannot be standardised.")
+        rows = (rows - rows[0]) / ranges  # so that the variance cannot overflow or vanish
+        return _points(read_only(rows / rows.std(axis=0, ddof=1)))
     return _distances(_measure(rows, metric, team), team)
 
 

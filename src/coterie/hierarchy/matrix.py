@@ -62,7 +62,6 @@ class _Clusters(NamedTuple):
     made: Pointer
 
 
-_ALONE = sharing.new_board(1, 1)
 _TABLES = 11
 _PADDING = 2 * LANES + 2 * _MOST_THREADS
 # Positions in the line, where the new row starts, and each part's nearest position.
@@ -118,7 +117,7 @@ def join_matrix(
     table[-1, :count] = weights
     joins, queue = np.empty((count - 1, 4)), tournament(count)
     threads = min(team.size, _MOST_THREADS, count // (2 * _CLUSTERS_PER_THREAD)) or 1
-    board = _ALONE if threads == 1 else sharing.new_board(threads, threads)
+    board = None if threads == 1 else sharing.new_board(threads, threads)
     state = y, pool, table, method, board
     if count < _CLUSTERS_PER_THREAD:
         _search_rows(y, table, 0, count)
@@ -130,7 +129,8 @@ def join_matrix(
             team.lend(partial(_assist, *state, helper, team.recalls, team.recalls[0]), helper)
         goal = min(count - 1, done + 1 + _CELLS_PER_CALL // count)
         done = _merge(*state, queue, ceiling, done, goal, joins)
-        team.recall()
+        if threads > 1:
+            team.recall()
         report("Merging clusters", done, count - 1)
     return joins[:done]
 
@@ -171,7 +171,7 @@ def _merge(
     pool: np.ndarray,
     table: np.ndarray,
     method: int,
-    board: np.ndarray,
+    board: np.ndarray | None,
     queue: np.ndarray,
     ceiling: float,
     done: int,
@@ -203,14 +203,16 @@ def _merge(
         merge[_TARGET] = spare[spare[0]]
         spare[0] -= 1
         weight[count] = height
-        parts = len(board) if count - done > len(board) * _CLUSTERS_PER_THREAD else 1
+        parts = 1
+        if board is not None:  # noqa: SIM102  (on its own, this spares small jobs the compiling)
+            if count - done > len(board) * _CLUSTERS_PER_THREAD:
+                parts = len(board)
+                sharing.open_round(board)
+                while _take_part(clusters, count, method, board, 0):
+                    pass
+                sharing.close_round(board)
         if parts == 1:
             _update(clusters, count, method, 0, 1)
-        else:
-            sharing.open_round(board)
-            while _take_part(clusters, count, method, board, 0):
-                pass
-            sharing.close_round(board)
         found = at_a
         for part in range(parts):
             at = merge[_FOUND + part]

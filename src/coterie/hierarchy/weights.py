@@ -13,10 +13,12 @@ from coterie.hierarchy.joins import at_height, renamed
 
 def in_safe_units(weights: np.ndarray | None) -> tuple[np.ndarray | None, int]:
     """Weights whose products with squared distances stay in range, and their unit's exponent."""
-    if weights is None or 1e-20 < weights.max() < 1e20:
-        return weights, 0
-    exponent = math.frexp(weights.max())[1] // 2 * 2  # even, since Ward's heights take its root
-    return np.ldexp(weights, -exponent), exponent
+    if weights is None:
+        return None, 0
+    top = weights.max()
+    exponent = 0 if 1e-20 < top < 1e20 else math.frexp(top)[1] // 2 * 2  # Ward's heights halve it
+    # The reciprocal of a still smaller weight could overflow.
+    return np.where(weights > 0, np.maximum(np.ldexp(weights, -exponent), 1e-280), 0), exponent
 
 
 def without_weightless(
@@ -31,7 +33,7 @@ def without_weightless(
         ones.fill(1.0)
         return join(source, ones)
     if weights.all():
-        return join(source, weights.copy())
+        return join(source, weights)
     kept, dropped = np.flatnonzero(weights), np.flatnonzero(weights == 0)
     if isinstance(source, Points):
         from coterie.hierarchy.neighbours import nearest_rows
