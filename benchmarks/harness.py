@@ -11,7 +11,7 @@ DATA = Path(os.environ.get("COTERIE_DATA", Path(__file__).parents[2] / "shared" 
 
 def best_time(call, budget=1.0, most=30):
     """The shortest of as many runs as fit in `budget` seconds; at least one."""
-    time.sleep(0.05)  # the last library's threads may still be spinning
+    time.sleep(0.2)  # the last library's threads may still be spinning
     times = []
     while not times or (sum(times) + min(times) < budget and len(times) < most):
         start = time.perf_counter()

@@ -19,7 +19,7 @@ REFERENCE = Path(__file__).parents[1] / "tests" / "reference"
 
 def mean_error_and_time(estimator, X, k, budget, **options):
     """Over as many seeds as fit in `budget` seconds, up to 30. The error is measured here."""
-    time.sleep(0.05)
+    time.sleep(0.2)
     errors, times = [], []
     while len(times) < 30 and sum(times) < budget:
         start = time.perf_counter()

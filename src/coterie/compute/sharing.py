@@ -21,6 +21,7 @@ from coterie.compute.simd import call_llvm, element_address
 
 # A stripe's row in the board. A row is a cache line long, so that threads do not collide.
 _FIRST, _STOP, _UNCLAIMED, _UNFINISHED, _TALLY = range(5)
+_EAGER_POLLS = 30_000  # most waits end sooner, and a core given away may not come back for a while
 
 
 def new_board(blocks: int, stripes: int) -> np.ndarray:
@@ -92,8 +93,11 @@ def claim(board: np.ndarray, stripe: int) -> tuple[int, int]:
 
 @inline
 def await_turn(board: np.ndarray, stripe: int, block: int) -> None:
+    polls = 0
     while read(board, stripe * board.shape[1] + _UNFINISHED) != block:
-        give_way()
+        polls += 1
+        if polls > _EAGER_POLLS:
+            give_way()
 
 
 @inline

@@ -18,10 +18,12 @@ from coterie.kmeans.split_merge import split_merge_search
 from coterie.kmeans.swaps import cycles_per_sweep, swap_search
 
 _FEW_CLUSTERS = 30
-_SMALL_SWEEP = 300_000  # cycles; below this, swaps do better whatever the number of clusters
-_LARGE_SWEEP = 1_500_000  # above this, samples are worth their noise
+# Thresholds on the cycles of one sweep over all rows.
+_TINY_SWEEP = 100_000  # below this, swaps do better whatever the number of clusters
+_SMALL_SWEEP = 400_000  # below this, samples would save nothing
+_LARGE_SWEEP = 1_500_000  # above this, they are worth their noise even on a few thousand rows
 _SWEEPS = 150
-_LEAST_CYCLES = 3e6  # about a millisecond, which even the smallest job can spare
+_SPARE_CYCLES = 3.6e5  # for each cluster, up to ten: a millisecond in all, which any job can spare
 _SAMPLES, _SAMPLE_ROWS = 6, 3000
 _ROWS_PER_CLUSTER = 150
 _RACE_ITERATIONS = 6
@@ -33,11 +35,11 @@ def search(rows: MemoryRows, k: int, rng: np.random.Generator) -> np.ndarray:
         return rows.X[np.arange(k) % count].astype(np.float64)
     progress.report("Searching for centres", 0)
     sweep = cycles_per_sweep(count, columns, k)
-    if k > _FEW_CLUSTERS and sweep > _SMALL_SWEEP:
+    if k > _FEW_CLUSTERS and sweep > _TINY_SWEEP:
         rows = _cut_down(rows, max(_ROWS_PER_CLUSTER * k, min(count // 32, 100_000)), k, rng)
         return split_merge_search(rows, plus_plus(rows, k, rng)[0], rng)
-    if count <= _SAMPLE_ROWS * (2 if sweep > _LARGE_SWEEP else 4):
-        return _swap_on_all(rows, k, max(_SWEEPS, _LEAST_CYCLES / sweep), rng)
+    if sweep < _SMALL_SWEEP or count <= _SAMPLE_ROWS * (2 if sweep > _LARGE_SWEEP else 4):
+        return _swap_on_all(rows, k, _SPARE_CYCLES * min(k, 10) / sweep, rng)
     rows = _cut_down(rows, min(max(count // 16, 30_000), 200_000), k, rng)
     return _race(rows, _swap_on_samples(rows, k, rng))
 
@@ -48,9 +50,12 @@ def _cut_down(rows: MemoryRows, size: int, k: int, rng: np.random.Generator) -> 
     return draw_samples(rows, k, size, 1, rng)[0].rows_of(rows.X, rows.team)
 
 
-def _swap_on_all(rows: MemoryRows, k: int, sweeps: float, rng: np.random.Generator) -> np.ndarray:
+def _swap_on_all(
+    rows: MemoryRows, k: int, spare_sweeps: float, rng: np.random.Generator
+) -> np.ndarray:
     jobs = [(plus_plus(rows, k, rng), stream) for stream in rng.spawn(2)]
-    patience = 3 * k * k
+    sweeps = max(min(_SWEEPS, 30 * k), spare_sweeps)
+    patience = max(min(2 * k - 1, k + 4, 20), min(int(spare_sweeps / 4), 3 * k * k))
     found = rows.team.map(
         lambda job: swap_search(rows, *job[0], patience, sweeps, job[1], rows.team), jobs
     )

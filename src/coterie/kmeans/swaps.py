@@ -62,7 +62,7 @@ def swap_search(
         error, finished = _search(
             *(rows.X, words, frame.origin, frame.scale),
             *(row_values, centres, labels, cluster_values, centre_words, scratch),
-            *(draws, patience, sweeps / calls, (120 + 1.5 * columns) / cycles),
+            *(draws, patience, sweeps / calls, (130 + 2.5 * columns) / cycles),
         )
         if finished or team.ended:
             break
@@ -135,7 +135,7 @@ def _search(
         if finished or work >= budget or swaps == len(draws):
             return best, finished
         first, second, third = draws[swaps, 0], draws[swaps, 1], draws[swaps, 2]
-        swaps += 1
+        swaps, work = swaps + 1, work + 1
         if failures % _SHAKE_EVERY == 0:
             error, laxity = best, 1 + _SHAKE * first
             continue
