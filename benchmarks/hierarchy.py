@@ -48,8 +48,8 @@ def data(kind, rows, columns):
 
 
 def ours(y, method):
-    took = best_time(lambda: linkage(y, method), budget=0.2, most=1000)
-    return min(took, best_time(lambda: linkage(y, method), 0.2, 1000))  # the first may compile
+    linkage(y, method)  # may compile
+    return best_time(lambda: linkage(y, method), 0.1, 300)
 
 
 def fastclusters(y, method):
@@ -57,7 +57,7 @@ def fastclusters(y, method):
     calls = [fastcluster.linkage_vector] if y.ndim == 2 and method in WITHOUT_MATRIX else []
     if not calls or len(y) <= 2000 or y.shape[1] > 10:
         calls.append(fastcluster.linkage)
-    return min(best_time(lambda call=call: call(y, method), 0.2, 1000) for call in calls)
+    return min(best_time(lambda call=call: call(y, method), 0.1, 300) for call in calls)
 
 
 def against_fastcluster(methods, cases, form=np.asarray):

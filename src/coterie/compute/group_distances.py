@@ -25,7 +25,6 @@ class GroupDistances:
         order = np.argsort(groups, kind="stable")
         self._points = as_cloud(read_only(rows[order])), groups[order], shares[order], largest
         self._bounds = np.concatenate([[0], np.cumsum(np.bincount(groups))])
-        self._cancelled = False
         self.count = len(self._bounds) - 1
 
     def condensed(self, team: Team, out: np.ndarray) -> None:
@@ -67,18 +66,14 @@ class GroupDistances:
             first, last = bands[band]
             table, sums = np.zeros((last - first, self.count)), aligned((last - first, _STRIP))
             for start in range(bounds[first], bounds[last], 4 * _BAND):
-                if self._cancelled:
+                if team.ended:  # a band of one huge group can take minutes
                     return
                 stop = min(start + 4 * _BAND, bounds[last])
                 _fold(*self._points, start, stop, others[band], first, sums, table)
                 report("Measuring between clusters", pairs[band], pairs[-1])
             keep(first, table)
 
-        try:
-            team.map(measure, range(len(bands)))
-        except BaseException:
-            self._cancelled = True  # a band of one huge group can take minutes
-            raise
+        team.map(measure, range(len(bands)))
 
 
 @kernel
