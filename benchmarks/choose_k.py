@@ -51,7 +51,7 @@ CLOUDS = {
 
 
 def groups():
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(21)
     print_header("centres apart", "cases", "true k", "misses as (k, d, chosen)")
     for apart in (6, 10):
         cases = [(k, d) for k in (2, 3, 4, 6, 9, 12, 16, 20) for d in (2, 3, 10, 50)]
@@ -61,7 +61,7 @@ def groups():
 
 
 def clouds():
-    rng = np.random.default_rng(2)
+    rng = np.random.default_rng(12)
     print_header("one cloud", "natural", "repeatable", "unstable")
     for name, make in CLOUDS.items():
         shapes = [(n, d) for n in (50, 200, 1000) for d in (1, 2, 3, 5, 20)]

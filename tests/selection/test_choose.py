@@ -14,6 +14,10 @@ def test_separate_groups_are_counted(k, d):
     assert (choice.k, choice.verdict) == (k, "natural")
 
 
+def test_near_groups_in_many_dimensions_are_counted():
+    assert choose_k(separate_groups(6, 50, 6, np.random.default_rng(0))).k == 6
+
+
 def test_groups_within_groups_and_groups_along_one_axis():
     rng = np.random.default_rng(0)
     nested = np.repeat([[0, 0], [9, 0], [0, 9], [200, 0], [209, 0], [200, 9]], 60, axis=0)

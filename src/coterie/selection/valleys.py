@@ -48,6 +48,10 @@ def find_valleys(
     squares = (X * X).sum(axis=1) - 2 * centres @ X.T + (centres * centres).sum(axis=1)[:, None]
     # A row pulls its own centre towards itself, which in many dimensions would dig a valley.
     stretch = np.where(members, (sizes / np.maximum(sizes - 1, 1))[:, None], 1.0)
+    # Width is measured only in the directions that the centres span. The others hold just noise,
+    # which would widen the tube until it took in other groups.
+    offsets, spanned = X - centres[0], np.linalg.qr((centres[1:] - centres[0]).T)[0]
+    noise = (offsets**2).sum(axis=1) - ((offsets @ spanned) ** 2).sum(axis=1)
     dither = (np.arange(len(X)) * 0.6180339887) % 1 - 0.5
 
     counts = []
@@ -55,7 +59,7 @@ def find_valleys(
         direction = centres[b] - centres[a]
         length = max(direction @ direction, 1e-300)
         along = (squares[a] - squares[b]) / (2 * length) + 0.5
-        aside = squares[a] - along**2 * length
+        aside = squares[a] - noise - along**2 * length
         radius = max(np.quantile(aside[members[group]], _TUBE_SHARE) for group in (a, b))
         left_out = squares[a] * stretch[a] ** 2 - squares[b] * stretch[b] ** 2
         # The gap between 0 and 1 in a single flag is no valley, so it is smeared shut.
