@@ -33,6 +33,7 @@ def test_equals_recomputing_every_mean(kind, metric):
     X = sample(kind, 130, 3)
     Z = divisive(X, metric)
     assert is_monotonic(Z)
+    assert_allclose(cophenet(divisive(pdist(X, metric))), cophenet(Z), rtol=1e-10)
     assert_allclose(cophenet(Z), diana_heights(pdist(X, metric)), rtol=1e-10)
 
 

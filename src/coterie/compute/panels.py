@@ -21,7 +21,6 @@ from coterie.compute.simd import (
     pointer,
     smallest,
     splat,
-    store,
     where,
 )
 
@@ -67,14 +66,6 @@ def squared_distances(panel: Pointer, point: Pointer, stride: int, width: int) -
         gap = load(panel, column * LANES) - point[column * stride]
         squares = multiply_add(gap, gap, squares)
     return squares
-
-
-@inline
-def measure(panels: np.ndarray, point: Pointer, start: int, stop: int, out: np.ndarray) -> None:
-    """Squared distances from a point in panel layout to the whole panels that hold start..stop."""
-    width = panels.shape[1]
-    for first in range(start & -LANES, stop, LANES):
-        store(out, first, squared_distances(pointer(panels, first * width), point, LANES, width))
 
 
 @inline

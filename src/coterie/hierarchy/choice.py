@@ -72,8 +72,9 @@ def _join_distinct(
         return children_first(rounds.join_by_centres(rows, method, weights, team))
     count, width = rows.shape
     one_pass = count * count * (1.2 + width / 10)  # cycles to measure every pair of rows
-
-    window = int(min(WINDOW, max(64, available_memory() / 32) ** 0.5))
+    window, spare = WINDOW, available_memory() / 4
+    while window > 500 and 8 * window * window > spare:
+        window //= 2
 
     def matrices_are_cheaper(done: int, cycles: int) -> bool:
         if count - done > window:  # a window takes about a pass, and merges a third of its size
