@@ -6,8 +6,13 @@ import numpy as np
 
 from coterie.compute import simd
 from coterie.compute.jit import inline, kernel
-from coterie.compute.simd import LANES, SHORT, Pointer, pointer
+from coterie.compute.simd import LANES, SHORT, Pointer, Vector, pointer
 from coterie.compute.threads import Team, row_spans
+
+
+@inline
+def load_wide(values: Pointer, at: int) -> Vector:
+    return simd.convert(simd.load(values, at), np.float64)
 
 
 @inline
@@ -16,7 +21,7 @@ def squared_distance(row: Pointer, centre: Pointer, columns: int, scale: float) 
     if whole:
         sums = simd.splat(0.0)
         for at in range(0, whole, LANES):
-            apart = (simd.convert(simd.load(row, at), np.float64) - simd.load(centre, at)) * scale
+            apart = (load_wide(row, at) - load_wide(centre, at)) * scale
             sums = simd.multiply_add(apart, apart, sums)
         squared = simd.total(sums)
     for at in range(whole, columns, SHORT):

@@ -15,7 +15,7 @@ import numpy as np
 
 from coterie.compute import simd
 from coterie.compute.checks import require_finite
-from coterie.compute.exact import squared_distance
+from coterie.compute.exact import load_wide, squared_distance
 from coterie.compute.intrinsics import as_int16, on_stack, reinterpret
 from coterie.compute.jit import inline, kernel
 from coterie.compute.simd import LANES, SHORT, Pointer, Vector, pointer
@@ -113,7 +113,7 @@ def _require_workable(X: np.ndarray) -> None:
 
 @inline
 def _centred(row: Pointer, origin: Pointer, at: int) -> Vector:
-    return simd.convert(simd.load(row, at), np.float64) - simd.load(origin, at)
+    return load_wide(row, at) - simd.load(origin, at)
 
 
 @inline

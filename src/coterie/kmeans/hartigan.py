@@ -71,6 +71,13 @@ def saving(partition: Partition, row: int) -> float:
 
 
 @inline
+def joining(partition: Partition, row: int, label: int) -> float:
+    """The error added by putting a row into a cluster."""
+    weight, whole = partition.row_weights[row], partition.weights[label]
+    return to_centre(partition, row, label) * weight * whole / (whole + weight)
+
+
+@inline
 def move(partition: Partition, row: int, label: int) -> None:
     values, weight = pointer(partition.X, row * partition.columns), partition.row_weights[row]
     pull(partition, partition.labels[row], values, -weight)
@@ -129,13 +136,13 @@ def sweep(partition: Partition, laxity: float) -> tuple[float, int]:
 def _try_move(
     partition: Partition, row: int, lane: int, offset: float, limit: float, laxity: float
 ) -> float:
-    own, weight = partition.labels[row], partition.row_weights[row]
+    own = partition.labels[row]
     stay = saving(partition, row)
     best, lowest = own, stay * (laxity - 1e-12)
     for label in range(partition.k):
         whole = partition.weights[label]
         if (partition.scores[label * LANES + lane] + offset) * whole < limit and label != own:
-            cost = to_centre(partition, row, label) * weight * whole / (whole + weight)
+            cost = joining(partition, row, label)
             if cost < lowest:
                 best, lowest = label, cost
     if best == own:

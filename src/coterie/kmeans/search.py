@@ -18,15 +18,16 @@ from coterie.kmeans.split_merge import split_merge_search
 from coterie.kmeans.swaps import cycles_per_sweep, swap_search
 
 _FEW_CLUSTERS = 30
+_MOST_FOR_PATCHES = 12
 # Thresholds on the cycles of one sweep over all rows.
 _TINY_SWEEP = 100_000  # below this, swaps do better whatever the number of clusters
 _SMALL_SWEEP = 400_000  # below this, samples would save nothing
 _LARGE_SWEEP = 1_500_000  # above this, they are worth their noise even on a few thousand rows
 _SWEEPS = 150
 _SPARE_CYCLES = 3.6e5  # for each cluster, up to ten: a millisecond in all, which any job can spare
-_SAMPLES, _SAMPLE_ROWS = 6, 3000
+_SAMPLES, _SAMPLE_ROWS = 8, 3000
 _ROWS_PER_CLUSTER = 150
-_RACE_ITERATIONS = 6
+_RACE_ITERATIONS = 30  # only on a flat landscape, where any start would take longer still
 
 
 def search(rows: MemoryRows, k: int, rng: np.random.Generator) -> np.ndarray:
@@ -36,12 +37,16 @@ def search(rows: MemoryRows, k: int, rng: np.random.Generator) -> np.ndarray:
     progress.report("Searching for centres", 0)
     sweep = cycles_per_sweep(count, columns, k)
     if k > _FEW_CLUSTERS and sweep > _TINY_SWEEP:
-        rows = _cut_down(rows, max(_ROWS_PER_CLUSTER * k, min(count // 32, 100_000)), k, rng)
+        rows = _cut_down(
+            rows, max(_ROWS_PER_CLUSTER * k, min(max(count // 32, 15_000), 100_000)), k, rng
+        )
         return split_merge_search(rows, plus_plus(rows, k, rng)[0], rng)
     if sweep < _SMALL_SWEEP or count <= _SAMPLE_ROWS * (2 if sweep > _LARGE_SWEEP else 4):
         return _swap_on_all(rows, k, _SPARE_CYCLES * min(k, 10) / sweep, rng)
     rows = _cut_down(rows, min(max(count // 16, 30_000), 200_000), k, rng)
-    return _race(rows, _swap_on_samples(rows, k, rng))
+    winner, flat = _race(rows, _swap_on_samples(rows, k, rng))
+    # Where the landscape is flat, its small dips are noise to a sample and must be found here.
+    return split_merge_search(rows, winner, rng) if flat and k > 6 else winner
 
 
 def _cut_down(rows: MemoryRows, size: int, k: int, rng: np.random.Generator) -> MemoryRows:
@@ -53,13 +58,34 @@ def _cut_down(rows: MemoryRows, size: int, k: int, rng: np.random.Generator) -> 
 def _swap_on_all(
     rows: MemoryRows, k: int, spare_sweeps: float, rng: np.random.Generator
 ) -> np.ndarray:
-    jobs = [(plus_plus(rows, k, rng), stream) for stream in rng.spawn(2)]
+    starts = [plus_plus(rows, k, rng), _informed_start(rows, k, rng)]
+    jobs = list(zip(starts, rng.spawn(2), strict=True))
     sweeps = max(min(_SWEEPS, 30 * k), spare_sweeps)
-    patience = max(min(2 * k - 1, k + 4, 20), min(int(spare_sweeps / 4), 3 * k * k))
+    patience = max(min(k * k, k + 5, 20), min(int(spare_sweeps / 4), 3 * k * k))
     found = rows.team.map(
         lambda job: swap_search(rows, *job[0], patience, sweeps, job[1], rows.team), jobs
     )
     return min(found, key=lambda result: result[1])[0]
+
+
+def _informed_start(
+    rows: MemoryRows, k: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """With few clusters, a swap moves so many rows that few can be tried.
+
+    Hundreds can be tried on the means of small patches of rows, and where the rows lie in clumps
+    those rank the optima just as the rows do.
+    """
+    count = 48 + 8 * k
+    if k > _MOST_FOR_PATCHES or len(rows.X) < 8 * count:
+        return plus_plus(rows, k, rng)
+    step = rows.step(rows.X[rng.integers(len(rows.X), size=count)].astype(np.float64))
+    used = step.weights > 0
+    patches = MemoryRows(step.means[used].astype(rows.X.dtype), step.weights[used], Team(1))
+    centres = swap_search(patches, *plus_plus(patches, k, rng), 20 + 5 * k, 500, rng, rows.team)[0]
+    rows.forget()
+    rows.step(centres)
+    return centres, rows.labels.copy()
 
 
 def _swap_on_samples(rows: MemoryRows, k: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -73,13 +99,16 @@ def _swap_on_samples(rows: MemoryRows, k: int, rng: np.random.Generator) -> list
     return rows.team.map(run, range(_SAMPLES))
 
 
-def _race(rows: MemoryRows, candidates: list[np.ndarray]) -> np.ndarray:
-    """Give each a few iterations, keep the best third, and repeat."""
+def _race(rows: MemoryRows, candidates: list[np.ndarray]) -> tuple[np.ndarray, bool]:
+    """Descend from each, keep the best quarter, and repeat. Also say if most were slow to settle."""
+    slow = []
     while len(candidates) > 1:
         results = []
         for centres in candidates:
             rows.forget()
-            results.append((lloyd(rows, centres, _RACE_ITERATIONS, 1e-4).centres, rows.error()))
-        results.sort(key=lambda result: result[1])
-        candidates = [centres for centres, _ in results[: len(results) // 3 or 1]]
-    return candidates[0]
+            descent = lloyd(rows, centres, _RACE_ITERATIONS, 1e-4)
+            results.append((rows.error(), descent.centres))
+            slow.append(descent.ending == "max_iter")
+        results.sort(key=lambda result: result[0])
+        candidates = [centres for _, centres in results[: len(results) // 4 or 1]]
+    return candidates[0], 2 * sum(slow) >= len(slow)

@@ -5,6 +5,8 @@ gain most, then keeps the result if it is better. Like breathing k-means (Fritzk
 with many changes at once and narrows as they stop paying; k stays fixed, so the rows' bounds last.
 """
 
+import math
+
 import numpy as np
 
 from coterie.compute import progress
@@ -16,27 +18,46 @@ from coterie.kmeans.merging import cheapest_merge
 from coterie.kmeans.rows.memory import MemoryRows
 from coterie.kmeans.splitting import best_splits
 
-_ITERATIONS = 4  # enough to show whether a round pays
+_ITERATIONS, _MOST_STRETCHES = 3, 20  # the error is measured after each stretch of iterations
+_LEVEL = 2e-4
+_HOPE = 5
 _MOST_ROUNDS = 50
-_PATIENCE = 6  # single changes that may fail in a row
+# As single changes fail, this many of the likeliest splits and merges are passed over.
+_SKIPS = (0, 0), (1, 0), (0, 1), (1, 1), (2, 0), (0, 2), (3, 1), (2, 3)
 _WORTHWHILE = 0.01  # the share of an average cluster's error that each change should save
 
 
 def split_merge_search(rows: MemoryRows, start: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    k, best = len(start), lloyd(rows, start, 2 * _ITERATIONS, 0)
+    k, best = len(start), _descend(rows, start, math.inf)
     error, survey = rows.error(), _Survey(rows, best, rng)
     changes, failures = max(2, k // 10), 0
     for round_number in range(_MOST_ROUNDS):
-        if failures >= _PATIENCE or error == 0:
+        if failures == len(_SKIPS) or error == 0:
             break
         progress.report("Searching for centres", round_number)
-        trial = lloyd(rows, survey.proposal(changes, 0.15 * failures, rng), _ITERATIONS, 0)
+        trial = _descend(rows, survey.proposal(changes, *_SKIPS[failures]), error)
         paid = rows.error() < error * (1 - _WORTHWHILE * changes / k)
         if rows.error() < error:
             best, error, survey = trial, rows.error(), _Survey(rows, trial, rng)
         failures = 0 if paid else failures + (changes == 1)
         changes = changes if paid else max(1, changes // 2)
     return best.centres
+
+
+def _descend(rows: MemoryRows, centres: np.ndarray, to_beat: float) -> Descent:
+    """Iterate until the error levels off, or until it falls too slowly to beat `to_beat`."""
+    before = math.inf
+    for _ in range(_MOST_STRETCHES):
+        descent = lloyd(rows, centres, _ITERATIONS, 0)
+        centres, error = descent.centres, rows.error()
+        saved, before = before - error, error
+        if (
+            descent.ending != "max_iter"
+            or saved < _LEVEL * error
+            or error - _HOPE * saved > to_beat
+        ):
+            break
+    return descent
 
 
 class _Survey:
@@ -51,12 +72,11 @@ class _Survey:
         pieces = spans(k, max(1, 2_000_000 // (k * (columns + 16))))
         rows.team.map(lambda span: _find_merges(*arguments, *span), pieces)
 
-    def proposal(self, changes: int, noise: float, rng: np.random.Generator) -> np.ndarray:
+    def proposal(self, changes: int, splits_skipped: int, merges_skipped: int) -> np.ndarray:
         """Centres with that many merges and splits, no two of which share a cluster."""
         centres, weights = self._centres.copy(), self._weights
-        jitter = rng.lognormal(0, noise, (2, len(centres)))
-        to_split = iter((-self._gains * jitter[0]).argsort(kind="stable").tolist())
-        to_spare = iter((self._costs * jitter[1]).argsort(kind="stable").tolist())
+        to_split = iter((-self._gains).argsort(kind="stable")[splits_skipped:].tolist())
+        to_spare = iter(self._costs.argsort(kind="stable")[2 * merges_skipped :].tolist())
         partners, used = self._partners.tolist(), set[int]()
         for _ in range(changes):
             crowded = next((label for label in to_split if label not in used), -1)

@@ -9,6 +9,7 @@ from coterie.kmeans.lloyd import Descent
 from coterie.kmeans.rows.memory import MemoryRows
 
 _PASSES = 3
+_OUTLYING = 9  # times the mean squared distance in its cluster
 
 
 def best_splits(
@@ -16,15 +17,17 @@ def best_splits(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Two centres for each cluster, shape (k, 2, columns), and the error that they would save.
 
-    A cluster is cut through its mean, across the direction of a member drawn by error, and the cut
-    is then improved as 2-means would.
+    A cluster is cut across the direction of a member drawn by error: through the mean, or half way
+    to the member if that is an outlier. The cut is then improved as 2-means would.
     """
     k, columns = descent.centres.shape
     row_errors = rows.squared_distances()
     if rows.weights.size:
         row_errors *= rows.weights
-    draws = np.bincount(rows.labels, row_errors, k) * rng.random(k)
+    errors = np.bincount(rows.labels, row_errors, k)
+    draws = errors * rng.random(k)
     cuts, sides, gains = np.zeros((k, columns + 1)), np.zeros((k, 2, columns + 1)), np.zeros(k)
+    cuts[:, columns] = _OUTLYING * errors / np.where(errors > 0, descent.weights, 1)
     arguments = rows.X, rows.weights, rows.labels, row_errors, draws, descent.centres, rows.scale
     tasks = max(rows.team.size if rows.X.size > 200_000 else 1, rows.X.size // 20_000_000)
     rows.team.map(
@@ -67,14 +70,21 @@ def _split(
     first: int,
     stop: int,
 ) -> None:
-    """A cut is a direction and a threshold. A side is a mean, from the centre, and a weight."""
+    """A cut is a direction and a threshold. A side is a mean, from the centre, and a weight.
+
+    On entry, the thresholds hold the squared distance past which a member is an outlier.
+    """
     columns = X.shape[1]
     for row in range(len(X)):
         label = labels[row]
         if first <= label < stop and draws[label] >= 0:
             draws[label] -= row_errors[row]
-            for column in range(columns if draws[label] < 0 else 0):
-                cuts[label, column] = (X[row, column] - centres[label, column]) * scale
+            if draws[label] < 0:
+                squared = 0.0
+                for column in range(columns):
+                    cuts[label, column] = (X[row, column] - centres[label, column]) * scale
+                    squared += cuts[label, column] ** 2
+                cuts[label, columns] = squared / 2 if squared > cuts[label, columns] else 0.0
     for _ in range(_PASSES):
         for at in range(first * 2 * (columns + 1), stop * 2 * (columns + 1)):
             pointer(sides, at)[0] = 0.0

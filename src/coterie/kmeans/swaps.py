@@ -10,12 +10,13 @@ import math
 import numpy as np
 
 from coterie.compute import simd
+from coterie.compute.exact import squared_distance
 from coterie.compute.intrinsics import cache_aligned, on_stack, reinterpret, transpose_rows
 from coterie.compute.jit import inline, kernel, subroutine
 from coterie.compute.simd import LANES, Pointer, pointer
 from coterie.compute.threads import Team
 from coterie.compute.tiles import cycles_per_pair, tile_words
-from coterie.kmeans.hartigan import Partition, move, pull, saving, sweep, to_centre
+from coterie.kmeans.hartigan import Partition, joining, move, pull, saving, sweep, to_centre
 from coterie.kmeans.merging import cheapest_merge, well_apart
 from coterie.kmeans.rows.memory import MemoryRows
 from coterie.kmeans.rows.state import round_up
@@ -24,6 +25,7 @@ _SETTLED = 1e-4  # a sweep that saves a smaller share of the error ends a descen
 _HOPE = 4  # a trial is dropped when this many more sweeps like the last would not catch up
 # Now and then a sweep also makes moves that nearly pay: some rows gain only by moving together.
 _SHAKE_EVERY, _SHAKE = 12, 0.8
+_DESCENTS = 5
 _CYCLES_PER_CALL = 2e8
 _MOST_SWAPS_PER_CALL = 400
 
@@ -58,7 +60,7 @@ def swap_search(
     cycles = cycles_per_sweep(count, columns, k)
     calls = math.ceil(sweeps * cycles / _CYCLES_PER_CALL)
     for _ in range(calls):
-        draws = rng.random((min(int(sweeps), _MOST_SWAPS_PER_CALL), 3))
+        draws = rng.random((min(int(sweeps), _MOST_SWAPS_PER_CALL), 4))
         error, finished = _search(
             *(rows.X, words, frame.origin, frame.scale),
             *(row_values, centres, labels, cluster_values, centre_words, scratch),
@@ -119,6 +121,8 @@ def _search(
                 laxity = 1.0
             elif saved <= _SETTLED * error or error - _HOPE * saved > best or work > 1.5 * budget:
                 break
+        if swaps == 0:  # where descents are slow, the budget stretches to a few of them
+            budget = min(max(budget, _DESCENTS * work), 2.5 * budget)
         improved = error < best * (1 - 1e-9)
         source = 0 if improved else 1
         if improved:
@@ -134,7 +138,8 @@ def _search(
         finished = failures > patience or not best > 0 or well_apart(merge_costs, errors, k)
         if finished or work >= budget or swaps == len(draws):
             return best, finished
-        first, second, third = draws[swaps, 0], draws[swaps, 1], draws[swaps, 2]
+        first, second = draws[swaps, 0], draws[swaps, 1]
+        third, fourth = draws[swaps, 2], draws[swaps, 3]
         swaps, work = swaps + 1, work + 1
         if failures % _SHAKE_EVERY == 0:
             error, laxity = best, 1 + _SHAKE * first
@@ -143,7 +148,9 @@ def _search(
         spared = _draw(merge_costs, k, first, -1 - 2 / failures)
         crowded = _draw(errors, k, second, 1 + 6 / failures)
         row = _draw_row(trial, crowded, row_errors, third * errors[crowded])
-        error = best + merge_costs[spared] - _swap(trial, spared, int(partners[spared]), row)
+        rival = _draw_row(trial, crowded, trial.row_weights, fourth * trial.weights[crowded])
+        _merge(trial, spared, int(partners[spared]))
+        error = best + merge_costs[spared] - _split(trial, spared, row, rival if swaps % 2 else row)
 
 
 @inline
@@ -200,25 +207,40 @@ def _draw(values: Pointer, count: int, draw: float, power: float) -> int:
 
 
 @inline
-def _draw_row(partition: Partition, label: int, row_errors: Pointer, left: float) -> int:
+def _draw_row(partition: Partition, label: int, odds: Pointer, left: float) -> int:
     for row in range(partition.rows):
-        left -= row_errors[row] if partition.labels[row] == label else 0.0
+        left -= odds[row] if partition.labels[row] == label else 0.0
         if left < 0:
             return row
     return 0
 
 
 @inline
-def _swap(partition: Partition, spared: int, partner: int, row: int) -> float:
-    """Merge two clusters and start a new one at a row. Return what that second step saves."""
+def _merge(partition: Partition, spared: int, partner: int) -> None:
     if partition.weights[spared] > 0:
         centre = pointer(partition.centres, spared * partition.columns)
         pull(partition, partner, centre, partition.weights[spared])
     partition.weights[spared] = 0.0
-    for other in range(partition.rows):
-        label = partition.labels[other]
-        partition.labels[other] = partner if label == spared else label
-    saved = saving(partition, row)
-    if saved > 0:
-        move(partition, row, spared)
+    for row in range(partition.rows):
+        label = partition.labels[row]
+        partition.labels[row] = partner if label == spared else label
+
+
+@inline
+def _split(partition: Partition, empty: int, seed: int, rival: int) -> float:
+    """Start a cluster with `seed` and its fellows that are nearer to it than to `rival`.
+
+    Return the error saved. A lone seed suits a far group, and a fair cut a cluster of many clumps.
+    """
+    source, columns, saved = partition.labels[seed], partition.columns, 0.0
+    near, far = pointer(partition.X, seed * columns), pointer(partition.X, rival * columns)
+    for row in range(seed, seed + 1) if rival == seed else range(partition.rows):
+        values = pointer(partition.X, row * columns)
+        if partition.labels[row] == source and squared_distance(
+            values, near, columns, partition.scale
+        ) <= squared_distance(values, far, columns, partition.scale):
+            leaving = saving(partition, row)
+            if leaving > 0:
+                saved += leaving - joining(partition, row, empty)
+                move(partition, row, empty)
     return saved

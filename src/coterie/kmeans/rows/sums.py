@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from coterie.compute import simd
-from coterie.compute.exact import add_product, quotient, squared_distance
+from coterie.compute.exact import add_product, load_wide, quotient, squared_distance
 from coterie.compute.intrinsics import prefetch
 from coterie.compute.jit import inline, kernel
 from coterie.compute.simd import LANES, SHORT, Pointer, pointer
@@ -32,7 +32,7 @@ def _add_row(high: Pointer, low: Pointer, row: Pointer, columns: int, weight: fl
     high[1] += math.copysign(1.0, weight)
     high, low, whole = pointer(high, SHORT), pointer(low, SHORT), columns & -LANES
     for at in range(0, whole, LANES):
-        values = simd.convert(simd.load(row, at), np.float64)
+        values = load_wide(row, at)
         sums = add_product(simd.load(high, at), simd.load(low, at), values, weight)
         simd.store(high, at, sums[0])
         simd.store(low, at, sums[1])
