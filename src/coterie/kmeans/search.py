@@ -2,8 +2,8 @@
 
 With few clusters, independent swap searches run side by side: on all rows if they are few, and
 otherwise each on its own sample. Samples cannot tell close optima apart, so the results then race
-on more rows. With many clusters, one split-and-merge search does better. Either way the caller
-finishes on all rows. Every budget follows the shape of the job, never the clock or the threads.
+on more rows. With many clusters, a split-and-merge search does better. Either way the caller
+finishes on all rows. No budget follows the clock or the threads, so a seed decides the result.
 """
 
 import numpy as np
@@ -18,16 +18,17 @@ from coterie.kmeans.split_merge import split_merge_search
 from coterie.kmeans.swaps import cycles_per_sweep, swap_search
 
 _FEW_CLUSTERS = 30
+_FEWEST_TO_RESHUFFLE = 7  # with fewer clusters, splits and merges add nothing to swaps
 _MOST_FOR_PATCHES = 12
-# Thresholds on the cycles of one sweep over all rows.
+# Thresholds on the cycles of one sweep.
 _TINY_SWEEP = 100_000  # below this, swaps do better whatever the number of clusters
 _SMALL_SWEEP = 400_000  # below this, samples would save nothing
 _LARGE_SWEEP = 1_500_000  # above this, they are worth their noise even on a few thousand rows
 _SWEEPS = 150
 _SPARE_CYCLES = 3.6e5  # for each cluster, up to ten: a millisecond in all, which any job can spare
-_SAMPLES, _SAMPLE_ROWS = 8, 3000
+_SAMPLE_ROWS = 3000
 _ROWS_PER_CLUSTER = 150
-_RACE_ITERATIONS = 30  # only on a flat landscape, where any start would take longer still
+_RACE_ITERATIONS = 30  # reached only on a flat landscape, where any start would take longer still
 
 
 def search(rows: MemoryRows, k: int, rng: np.random.Generator) -> np.ndarray:
@@ -37,16 +38,24 @@ def search(rows: MemoryRows, k: int, rng: np.random.Generator) -> np.ndarray:
     progress.report("Searching for centres", 0)
     sweep = cycles_per_sweep(count, columns, k)
     if k > _FEW_CLUSTERS and sweep > _TINY_SWEEP:
-        rows = _cut_down(
-            rows, max(_ROWS_PER_CLUSTER * k, min(max(count // 32, 15_000), 100_000)), k, rng
-        )
-        return split_merge_search(rows, plus_plus(rows, k, rng)[0], rng)
+        return _search_many(rows, k, rng)
     if sweep < _SMALL_SWEEP or count <= _SAMPLE_ROWS * (2 if sweep > _LARGE_SWEEP else 4):
         return _swap_on_all(rows, k, _SPARE_CYCLES * min(k, 10) / sweep, rng)
     rows = _cut_down(rows, min(max(count // 16, 30_000), 200_000), k, rng)
-    winner, flat = _race(rows, _swap_on_samples(rows, k, rng))
-    # Where the landscape is flat, its small dips are noise to a sample and must be found here.
-    return split_merge_search(rows, winner, rng) if flat and k > 6 else winner
+    winner, flat = _race(rows, _swap_on_samples(rows, k, 8, rng))
+    # The small dips of a flat landscape are noise to a sample, and must be found on more rows.
+    return split_merge_search(rows, winner, rng) if flat and k >= _FEWEST_TO_RESHUFFLE else winner
+
+
+def _search_many(rows: MemoryRows, k: int, rng: np.random.Generator) -> np.ndarray:
+    count, columns = rows.X.shape
+    size = max(_ROWS_PER_CLUSTER * k, min(max(count // 32, 15_000), 100_000))
+    rows = _cut_down(rows, size, k, rng)
+    if count > 5 * _SAMPLE_ROWS and cycles_per_sweep(_SAMPLE_ROWS, columns, k) < _SMALL_SWEEP:
+        start = _race(rows, _swap_on_samples(rows, k, 2, rng))[0]
+    else:
+        start = plus_plus(rows, k, rng)[0]
+    return split_merge_search(rows, start, rng)
 
 
 def _cut_down(rows: MemoryRows, size: int, k: int, rng: np.random.Generator) -> MemoryRows:
@@ -88,15 +97,17 @@ def _informed_start(
     return centres, rows.labels.copy()
 
 
-def _swap_on_samples(rows: MemoryRows, k: int, rng: np.random.Generator) -> list[np.ndarray]:
-    samples, streams = draw_samples(rows, k, _SAMPLE_ROWS, _SAMPLES, rng), rng.spawn(_SAMPLES)
+def _swap_on_samples(
+    rows: MemoryRows, k: int, count: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    samples, streams = draw_samples(rows, k, _SAMPLE_ROWS, count, rng), rng.spawn(count)
 
     def run(index: int) -> np.ndarray:
         sample, stream = samples[index].rows_of(rows.X, Team(1)), streams[index]
         start = plus_plus(sample, k, stream)
         return swap_search(sample, *start, k + 2, _SWEEPS, stream, rows.team)[0]
 
-    return rows.team.map(run, range(_SAMPLES))
+    return rows.team.map(run, range(count))
 
 
 def _race(rows: MemoryRows, candidates: list[np.ndarray]) -> tuple[np.ndarray, bool]:

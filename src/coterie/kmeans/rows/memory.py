@@ -67,29 +67,29 @@ class MemoryRows:
 
     def error(self) -> float:
         if self._error is None:
-            self._error = self._measure(None)
+            self._error = self._measure(self._centres, self.labels, None)
         return self._error
 
     def squared_distances(self) -> np.ndarray:
         """From each row to its centre in the last step."""
         distances = np.empty(len(self.X))
-        self._error = self._measure(distances)
+        self._error = self._measure(self._centres, self.labels, distances)
         return distances
 
     def nearest(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's nearest centre and its squared distance, with no sums or bounds kept."""
-        self._assigner = Assigner(
-            self.X, self.weights, self.quantised, centres, self.team, once=True
-        )
-        self._assigner.assign(centres)
-        self._centres = centres
-        found = self.labels, self.squared_distances()
-        self.forget()
-        return found
+        once = Assigner(self.X, self.weights, self.quantised, centres, self.team, once=True)
+        once.assign(centres)
+        labels = once.labels
+        del once  # the bounds make room for the distances
+        self.team.recall()
+        distances = np.empty(len(self.X))
+        self._measure(centres, labels, distances)
+        return labels, distances
 
-    def _measure(self, out: np.ndarray | None) -> float:
+    def _measure(self, centres: np.ndarray, labels: np.ndarray, out: np.ndarray | None) -> float:
         return distances_to_own_centres(
-            self.X, self.weights, self._centres, self.labels, self.scale, self.team, out
+            self.X, self.weights, centres, labels, self.scale, self.team, out
         )
 
     def variance(self, step: Step) -> float:
