@@ -2,7 +2,7 @@
 
     python -m benchmarks.hierarchy [SECTION ...]
 
-With no section named, all run but `million`, which takes about ten minutes.
+With no section named, all run but `million`, which takes about seven minutes.
 """
 
 import re
@@ -49,7 +49,7 @@ def data(kind, rows, columns):
 
 def ours(y, method):
     linkage(y, method)  # may compile
-    return best_time(lambda: linkage(y, method), 0.1, 300)
+    return best_time(lambda: linkage(y, method), 0.1 if len(y) <= 2000 else 1, 300)
 
 
 def fastclusters(y, method):
@@ -73,13 +73,15 @@ def against_fastcluster(methods, cases, form=np.asarray):
 def ward():
     shapes = [(20_000, 2), (20_000, 5), (20_000, 10), (10_000, 50), (10_000, 400)]
     cases = [(kind, *shape) for shape in shapes for kind in ("blobs", "noise")]
-    against_fastcluster(["ward"], [*cases, ("fashion20k", 10_000, 400)])
+    against_fastcluster(["ward"], cases)
 
 
 def others():
-    cases = [("blobs", 20_000, 2), ("blobs", 20_000, 5), ("blobs", 20_000, 50)]
+    cases = [("blobs", 20_000, 2), ("blobs", 20_000, 5)]
     against_fastcluster([*METHODS[1:4], *METHODS[5:]], cases)
-    against_fastcluster(["complete", "average", "centroid"], [("noise", 20_000, 50)])
+    against_fastcluster(
+        ["complete", "average", "centroid"], [(kind, 20_000, 50) for kind in ("blobs", "noise")]
+    )
 
 
 def condensed():
