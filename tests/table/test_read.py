@@ -63,7 +63,7 @@ SAVINGS = {
     "title": (lambda t: "Customers, by city\n\n" + t, "Customers"),
     "padded title": (lambda t: "Customers,,,\nExported:,2024-01-01,,\n,,,\n" + t, "2 lines"),
     "aligned title": (lambda t: "Our best customers\n\n" + aligned(t), "Our best"),
-    "units": (lambda t: after_row(t, 1, ",,(count),EUR\n"), "part of the header"),
+    "units": (lambda t: after_row(t, 1, ",,(count),EUR\n"), "rows 1 and 2 together"),
     "blank row": (lambda t: after_row(t, -3, "\n"), "1 blank row"),
     "repeated header": (lambda t: after_row(t, -3, ",".join(HEADER) + "\n"), "repeated header"),
     "total": (lambda t: t + "Total,,12,345.5\n", "1 totals row"),
@@ -170,6 +170,21 @@ def test_utf8_is_never_mistaken(tmp_path, word):
     assert set(table.cells["name"]) == {word}
 
 
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        *(("cp1252", w) for w in ["Peña", "£1200", "Größe", "Øst", "°C", "it\u2019s", "12\xa0€"]),
+        *(("cp932", w) for w in ["東京", "テスト", "男 女"]),
+        *(("gb18030", w) for w in ["北京", "销售额", "男 女"]),
+        ("cp1251", "Москва"),
+    ],
+)
+@pytest.mark.parametrize("count", [2, 300])
+def test_a_few_words_among_many_figures_tell_the_encoding(tmp_path, encoding, word, count):
+    text = text_of([(f"c{i}", word, str(i), "2.5") for i in range(count)])
+    assert set(read(tmp_path, text.encode(encoding)).cells["city"]) == {word}
+
+
 def test_a_named_encoding_is_used(tmp_path):
     data = "city,n\nŁódź,1\nBrno,2\n".encode("cp1250")
     assert read(tmp_path, data, encoding="cp1250").cells["city"][0] == "Łódź"
@@ -252,3 +267,92 @@ def test_arrays_lazy_frames_and_parquet(tmp_path):
     frame.write_parquet(tmp_path / "t.parquet")
     for source in (np.array([[1.0, 3.0], [2.0, 5.0]]), frame.lazy(), tmp_path / "t.parquet"):
         assert read_table(source).cells.equals(frame)
+
+
+def workbook(tmp_path, rows, finish=lambda sheet: None):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"default_date_format": "mmm-yy"}) as book:
+        sheet = book.add_worksheet("Data")
+        for position, row in enumerate(rows):
+            sheet.write_row(position, 1, row)
+        finish(sheet)
+    return tmp_path / "t.xlsx"
+
+
+FIGURES = [[f"s{i}", 3 * i % 11, i % 17 + 0.5, 7 * i % 13, i % 5 + 0.25] for i in range(30)]
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        (["shop,2023,,2024,", ",a,b,a,b"], "shop,2023 a,2023 b,2024 a,2024 b"),
+        ([",Old,,New,", "shop,a,b,a,b"], "shop,Old a,Old b,New a,New b"),
+        (["shop,a,,b,", ",2023,2024,2023,2024"], "shop,a 2023,a 2024,b 2023,b 2024"),
+        (["shop,x,y,Sales,", ",,,a,b"], "shop,x,y,Sales a,Sales b"),
+        ([",a,a,b,b", ",min,max,min,max", "shop,,,,"], "shop,a min,a max,b min,b max"),
+        (["id,a,b,c,d", "Who,Why,How,When,Where", "{i},{a},{b},{c},{d}"], "id,a,b,c,d"),
+        (["from,to,by,at,on", "x,1,2,3,4", "", "id,a,b,c,d"], "id,a,b,c,d"),
+        (["shop,18-24,25-34,35-44,45+"], None),
+        (["meter,00:00,01:00,02:00,03:00"], None),
+        (["sample,400,410,420,430"], None),
+        (["land,2024,2023,2020,2010"], None),
+        (["shop,31/01/24,29/02/24,31/03/24,30/04/24"], None),
+    ],
+)
+def test_headers_of_several_rows_or_of_figures(tmp_path, header, names):
+    lines = [*header, *(",".join(map(str, row)) for row in FIGURES)]
+    cells = read(tmp_path, "\n".join(lines)).cells
+    assert (",".join(cells.columns), cells.height) == (names or header[0], len(FIGURES))
+
+
+def test_months_as_headings_in_a_workbook(tmp_path):
+    months = [datetime.date(2024, month, 1) for month in range(1, 5)]
+    cells = read_table(workbook(tmp_path, [["shop", *months], *FIGURES])).cells
+    assert (cells.columns[:2], cells.height) == (["shop", "2024-01-01"], len(FIGURES))
+
+
+@pytest.mark.parametrize(
+    ("ending", "kept"),
+    [
+        ("\nConfidential\n", 0),
+        ("\n\nOur report\nAcme\n", 0),
+        ("\x1a", 0),
+        ("Total,,1,2\nAverage,,1,2\nMin,,1,2\nMax,,1,2\n", 0),
+        ("Total (20 people),,{},{}\n", 0),
+        ("Everyone,,{},{}\n", 0),
+        ("Total Lyon,,1,2\n", 0),
+        ("Max,Lyon,1,2\n", 1),
+        ("Total Fitness,,1,2\n", 1),
+        ("Ann,,,\n", 1),
+    ],
+)
+def test_what_follows_the_last_row(tmp_path, ending, kept):
+    rows = rows_of(20)
+    sums = [sum(float(row[i]) for row in rows) for i in (2, 3)]
+    assert read(tmp_path, text_of(rows) + ending.format(*sums)).cells.height == 20 + kept
+
+
+def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path):
+    def merge(sheet):
+        sheet.merge_range(1, 1, 20, 1, "North")
+        sheet.merge_range(21, 1, 29, 1, "South")
+
+    rows = [["area", *"abcd"], *([None, *row[1:]] for row in FIGURES)]
+    table = read_table(workbook(tmp_path, rows, merge))
+    assert table.cells["area"].to_list() == ["North"] * 20 + ["South"] * 9 + [None]
+    assert "merged" in table.notes[0]
+
+
+def test_a_stray_cell_is_skipped_or_else_refused_by_its_address(tmp_path):
+    rows = [["shop", *"abcd"], *FIGURES]
+    near = workbook(tmp_path, rows, lambda sheet: sheet.write("AE500", "x"))
+    assert read_table(near).cells.shape == (30, 5)
+    far = workbook(tmp_path, rows, lambda sheet: sheet.write("CV300000", "x"))
+    with pytest.raises(ValueError, match="reaches out to CV300000,"):
+        read_table(far)
+
+
+def test_a_far_cell_that_is_only_formatted_does_no_harm(tmp_path):
+    def colour(sheet):
+        sheet.write_blank("XFD1048576", None, sheet.default_date_format)
+
+    assert read_table(workbook(tmp_path, [["shop", *"abcd"], *FIGURES], colour)).cells.height == 30

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -176,3 +177,15 @@ def test_real_tables_open_with_no_option(file, rows, roles):
     found = type_table(table).roles
     assert table.cells.height == rows
     assert {name: found[name].name for name in roles} == roles
+
+
+def test_an_index_of_whole_numbers_is_an_id_however_it_is_saved(tmp_path):
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame(generator.integers(0, 900, (90, 2)), columns=["a", "b"]).sample(
+        40, random_state=0
+    )
+    frame.to_csv(tmp_path / "t.csv")
+    frame.to_parquet(tmp_path / "t.parquet")
+    for source in (tmp_path / "t.csv", tmp_path / "t.parquet", frame.rename_axis("patient")):
+        roles = {name: role.name for name, role in type_table(read_table(source)).roles.items()}
+        assert (roles.pop("a"), roles.pop("b"), *roles.values()) == ("number", "number", "id")

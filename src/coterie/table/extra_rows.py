@@ -20,6 +20,9 @@ _TOTAL = (
     r"(?i)^\s*((grand |sub-? ?)?totals?|totale|totaal|total g[eé]n[eé]ral|sum|summe|gesamt\w*"
     r"|average|mean|итого|合计|合計)\s*:?\s*$|\S total\s*$"
 )
+_TOTAL_OF = r"(?i)^\s*(sub-? ?)?totals?( for| of)?[ :-]+"  # as in "Total North"
+_OVERALL = r"(?i)\b(totals?|all|overall|sum)\b"
+_STATISTIC = r"(?i)(min(imum)?|max(imum)?|median|count|avg|std?\.? ?(dev\w*)?|sd)\.?:?$"
 
 
 def row_texts(cells: pl.DataFrame, rows: np.ndarray) -> list[Row]:
@@ -50,12 +53,33 @@ def footnotes(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
     if sum(map(bool, header)) > 1:
         texts = [row[0] for row in row_texts(cells, rows[: min(len(rows) // 2, HEAD_ROWS)])]
         most_words = max((len(text.split()) for text in texts), default=1)
-        for row in reversed(row_texts(cells, rows[-_FOOT_ROWS:])):
+        foot = row_texts(cells, rows[-_FOOT_ROWS:])
+        for row in reversed(foot):
             remark = len(row[0].split()) > most_words or re.search(r"^[#*(©]|: ", row[0])
             if any(row[1:]) or not remark:
                 break
             count += 1
+        # Lone cells that a blank row parts from the table are remarks, whatever they say.
+        for back, row in enumerate(reversed(foot[1:]), 1):
+            if sum(map(bool, row)) > 1 or (sum(map(bool, header)) < 3 and any(row[1:])):
+                break
+            if rows[-back] > rows[-back - 1] + 1:
+                count = max(count, back)
     return rows[len(rows) - count :]
+
+
+def statistics(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
+    """A closing block such as Total, Average, Min and Max. One alone can be somebody's name."""
+    labels: list[str] = []
+    for row in reversed(row_texts(cells, rows[-_FOOT_ROWS:])):
+        if not (re.match(_STATISTIC, row[0]) or re.match(_TOTAL, row[0])):
+            break
+        labels.append(row[0])
+    above = {row[0] for row in row_texts(cells, rows[: len(rows) - len(labels)][-HEAD_ROWS:])}
+    block = len(set(labels)) == len(labels) > 1 and above and above.isdisjoint(labels)
+    if block and any(re.match(_STATISTIC, label) for label in labels):
+        return rows[-len(labels) :]
+    return rows[:0]
 
 
 def totals(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
@@ -64,8 +88,8 @@ def totals(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
     numeric = numeric_columns(head)
     # The label stands in the first column, or in a column of text near it.
     places = [name for i, name in enumerate(cells.columns[:3]) if not i or i not in numeric]
-    matches = pl.any_horizontal(pl.col(places).str.contains(_TOTAL)).fill_null(False)
-    labelled = cells.select(matches).to_series().to_numpy()
+    matches = pl.any_horizontal(pl.col(places).str.contains(f"{_TOTAL}|{_TOTAL_OF[4:]}"))
+    labelled = cells.select(matches.fill_null(False)).to_series().to_numpy()
     suspects = rows[labelled[rows]]
     if not numeric or len(suspects) > max(3, len(rows) / 4):  # "Total" is an ordinary value here
         return rows[:0]
@@ -75,6 +99,10 @@ def totals(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
 
     def is_total(position: int) -> bool:
         row = texts[position]
+        for cell in row[:3]:
+            group = re.sub(_TOTAL_OF, "", cell)
+            if group and group != cell and group in above[position]:
+                return True
         label = next((cell for cell in row[:3] if re.search(_TOTAL, cell)), "")
         # A firm that is called Total has a sector and a country as well.
         others = [cell for i, cell in enumerate(row) if i not in numeric and cell != label]
@@ -91,10 +119,14 @@ def totals(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
 
     found = suspects[np.array([is_total(i) for i in range(len(suspects))], bool)]
     last = row_texts(cells, rows[-1:])[0]
-    if rows[-1] not in found and len(rows) > 3 and (labelled[rows[-1]] or not last[0]):
+    named = bool(labelled[rows[-1]] or re.search(_OVERALL, last[0]))
+    unnamed = not last[0] or any(
+        usual[i] and not last[i] for i in range(len(last)) if i not in numeric
+    )
+    if rows[-1] not in found and len(rows) > 3 and (named or unnamed):
         kept = cells[rows[~np.isin(rows, found)]]
         sums = [_adds_up(kept.to_series(i)) for i in numeric if last[i]]
-        if sum(sums) >= max(2 - labelled[rows[-1]], len(sums) / 2):
+        if sum(sums) >= max(2 - named, len(sums) / 2):
             return np.append(found, rows[-1])
     return found
 

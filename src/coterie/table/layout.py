@@ -1,27 +1,24 @@
 """Finding the table in a grid: its header and rows, among titles, blank rows, totals and notes."""
 
-import re
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
-from coterie.table.cells import MISSING
 from coterie.table.delimited import Grid
 from coterie.table.extra_rows import (
     HEAD_ROWS,
-    NUMERIC,
     Row,
     footnotes,
-    numeric_columns,
     repeated_headers,
     row_texts,
+    statistics,
     totals,
 )
+from coterie.table.header import header_position, is_data, with_row_above, with_row_below
 from coterie.table.wording import counted, listed, quoted
 
-_CONTENT = r"[^\s\-=+|:`_*]"  # anything else is a rule drawn across the table
+_CONTENT = r"[^\s\-=+|:`_*\x1a]"  # anything else is a drawn rule, or the DOS end of a file
 
 
 @dataclass(frozen=True)
@@ -40,26 +37,36 @@ def find_layout(grid: Grid) -> Layout:
     head = row_texts(cells, rows[:HEAD_ROWS])
     notes = []
 
-    first = _header_position(head)
-    if first:
-        title = quoted(" ".join(head[0]))
-        notes.append(f"Skipped {counted(first, 'line')} above the header, starting {title}.")
-    header, body, rows = head[first], head[first + 1 :], rows[first:]
+    first = titles = header_position(head, rows)
+    header, body = head[first], head[first + 1 :]
     typed = header
-    if _is_data(header, body):
+    if is_data(header, body):
         header, typed = ("",) * cells.width, tuple(distinct_names([""] * cells.width))
         notes.append("The first row holds data, not names, so the columns are numbered.")
-    elif len(body) > 1 and (merged := _with_second_row(header, body[0], body[1:])):
-        notes.append(f"Row {rows[1] + 1} was taken as part of the header.")
-        header, rows = merged, rows[2:]
+        rows = rows[first:]
     else:
-        if _has_row_names(grid, rows, body):
+        adjoins = first and rows[first - 1] + 1 == rows[first]
+        if adjoins and (joined := with_row_above(head[first - 1], header)):
+            header, titles = joined, first - 1
+        last = first
+        while last < first + 2 and len(head) > last + 2:
+            joined = with_row_below(header, head[last + 1], head[last + 2 :], joined=last > titles)
+            if not joined:
+                break
+            header, last = joined, last + 1
+        if last > titles:
+            notes.append(f"Took {_positions(rows[titles : last + 1])} together as the header.")
+        elif _has_row_names(grid, rows[first:], body):
             header = ("", *header[:-1])
-        rows = rows[1:]
+        rows = rows[last + 1 :]
+    if titles:
+        title = quoted(" ".join(head[0]))
+        notes.insert(0, f"Skipped {counted(titles, 'line')} above the header, starting {title}.")
 
     for what, unwanted in [
         ("repeated header", repeated_headers),
         ("footnote", footnotes),
+        ("summary row", statistics),
         ("totals row", totals),
     ]:
         if len(rows) and len(found := unwanted(cells, rows, typed)):
@@ -84,56 +91,6 @@ def _blank_rows(cells: pl.DataFrame) -> np.ndarray:
     blank = np.zeros(cells.height, bool)
     blank[suspects] = True
     return blank
-
-
-def _header_position(head: list[Row]) -> int:
-    """The first row that has a cell over nearly every column in use."""
-    filled = np.array([[bool(cell) for cell in row] for row in head])
-    used = filled[len(head) // 2 :].any(axis=0)
-    if len(head) > 10:
-        used &= filled.sum(axis=0) > 1
-    columns = np.flatnonzero(used)
-    previous = None  # the row before, if it was words over half of the columns
-    for position, row in enumerate(head[: max(1, len(head) - 1)]):
-        opening, count = next(filter(None, row), ""), filled[position].sum()
-        if count <= 2 and re.search(r":$|^sep=|^#.*:", opening):
-            continue
-        numeric = any(map(NUMERIC.fullmatch, row))
-        # A data frame's index is written under an empty heading.
-        if filled[position, columns[1:]].sum() + 1 >= 0.75 * len(columns):
-            return previous if numeric and previous is not None else position
-        previous = position if not numeric and count >= max(2, len(columns) / 2) else None
-    return 0
-
-
-def _is_data(first: Row, body: list[Row]) -> bool:
-    """Whether the first row is like the others. Years, or 0, 1, 2, can be headings, though."""
-    cells = [first[i] for i in numeric_columns(body) if first[i]]
-    if not cells:
-        others = [row for row in body if row != first]
-        return all(cell and any(row[i] == cell for row in others) for i, cell in enumerate(first))
-    if not all(map(NUMERIC.fullmatch, cells)):
-        return False
-    if all(map(str.isdecimal, cells)):
-        steps = {int(b) - int(a) for a, b in pairwise(cells)}
-        if steps == {1} and int(cells[0]) <= 1:
-            return False
-    periods = all(re.fullmatch(r"(19|20)\d\d(\D\d\d?){0,2}", cell) for cell in cells)
-    return not (periods and len(cells) > 1 and cells == sorted(set(cells)))
-
-
-def _with_second_row(header: Row, second: Row, body: list[Row]) -> Row | None:
-    """The header, if `second` belongs to it: a row of units, or names under group headings."""
-    numeric = numeric_columns(body)
-    words = [second[i] for i in numeric if second[i].casefold() not in MISSING]
-    recurs = any(cell and cell == row[i] for row in body for i, cell in enumerate(second))
-    if not words or recurs or any(map(NUMERIC.fullmatch, second)):
-        return None
-    named = [cell for cell in header if cell]
-    if len(set(named)) < sum(map(bool, second)):
-        return tuple(f"{top} {low}".strip() for top, low in zip(header, second, strict=True))
-    others = [cell for i, cell in enumerate(second) if i not in numeric]
-    return header if len(words) > 1 or not any(others) else None
 
 
 def _has_row_names(grid: Grid, rows: np.ndarray, body: list[Row]) -> bool:

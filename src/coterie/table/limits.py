@@ -3,6 +3,7 @@
 MOST_COLUMNS = 2_000
 MOST_CELL_CHARACTERS = 1_000_000
 MOST_BYTES = 4_000_000_000  # after decompression
+MOST_EMPTY_CELLS = 20_000_000  # within the reach of a sheet that is nearly all empty
 
 
 def check_bytes(count: int, name: str) -> None:
@@ -19,6 +20,13 @@ def check_columns(count: int, name: str) -> None:
             f"{name} has {count:,} columns and the limit is {MOST_COLUMNS:,}. "
             "Export fewer, with one row for each thing to segment."
         )
+
+
+def too_many_empty_cells(sheet: str, corners: list[str], count: int) -> ValueError:
+    return ValueError(
+        f"{sheet} reaches out to {' and '.join(corners)}, across {count:,} empty cells, and the "
+        f"limit is {MOST_EMPTY_CELLS:,}. Delete the stray cell, or name another --sheet."
+    )
 
 
 def cell_too_long(name: str) -> ValueError:

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import json
 import os
 import sys
 import zlib
@@ -17,7 +18,6 @@ from coterie.table import limits
 from coterie.table.delimited import split_cells
 from coterie.table.layout import distinct_names, find_layout
 
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp932", "gb18030"]
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -30,6 +30,7 @@ class Table:
     path: Path | None = None
     separator: str | None = None
     needs_bom: bool = False  # it came from a program that reads plain UTF-8 as something else
+    index: tuple[str, ...] = ()  # the columns that were a data frame's index
 
 
 def read_table(source: Any, *, sheet: str | None = None, encoding: str | None = None) -> Table:
@@ -37,7 +38,9 @@ def read_table(source: Any, *, sheet: str | None = None, encoding: str | None = 
     if isinstance(source, str | os.PathLike):
         table = _read_file(source, sheet, encoding)
     else:
-        table = Table(_from_frame(source), "the table")
+        cells = _from_frame(source)
+        extra = cells.width - source.shape[1] if hasattr(source, "iloc") else 0
+        table = Table(cells, "the table", index=tuple(cells.columns[:extra]))
     limits.check_columns(table.cells.width, table.name)
     if table.cells.is_empty():
         raise ValueError(f"There are no rows of data in {table.name}.")
@@ -73,15 +76,25 @@ def _read_file(source: str | os.PathLike[str], sheet: str | None, encoding: str 
         from coterie.table.workbook import read_workbook
 
         cells, notes = read_workbook(data, name, None if sheet is None else str(sheet))
-        return Table(cells, name, "xlsx", tuple(notes), path)
+        return Table(cells, name, "xlsx", tuple(notes), path, index=_unheaded_index(cells))
     if sheet is not None:
         raise ValueError(f"--sheet is for Excel workbooks, and {name} is not one.")
     if data.startswith(b"PAR1") and b"\0" in data:
         try:
-            return Table(pl.read_parquet(data), name, "parquet", path=path)
+            cells = pl.read_parquet(data)
+            return Table(cells, name, "parquet", path=path, index=_stored_index(data))
         except pl.exceptions.PolarsError:
             raise ValueError(f"{name} is a damaged or incomplete Parquet file.") from None
     return _read_text(data, name, path, encoding)
+
+
+def _stored_index(parquet: bytes) -> tuple[str, ...]:
+    """pandas saves its index as ordinary columns, and lists them in the file's metadata."""
+    try:
+        stored = json.loads(pl.read_parquet_metadata(io.BytesIO(parquet))["pandas"])
+        return tuple(name for name in stored["index_columns"] if isinstance(name, str))
+    except (KeyError, TypeError, ValueError):
+        return ()
 
 
 def _read_limited(stream: Any, name: str) -> bytes:
@@ -109,7 +122,19 @@ def _read_text(data: bytes, name: str, path: Path | None, encoding: str | None) 
     if guessed:
         notes.insert(0, f"The text was read as {guessed}; if letters look wrong, pass --encoding.")
     needs_bom = utf8 is not data and not utf8.isascii()
-    return Table(cells, name, "csv", tuple(notes), path, grid.separator, needs_bom)
+    return Table(
+        cells, name, "csv", tuple(notes), path, grid.separator, needs_bom, _unheaded_index(cells)
+    )
+
+
+def _unheaded_index(cells: pl.DataFrame) -> tuple[str, ...]:
+    """pandas and R write their index first, and with no heading."""
+    first, second = distinct_names(["", ""])
+    return (
+        (first,)
+        if cells.columns[:1] == [first] and cells.columns[1:2] not in ([], [second])
+        else ()
+    )
 
 
 def _as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str | None]:
@@ -122,12 +147,15 @@ def _as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str |
     # Valid UTF-8 is not put to the guess, which takes short Chinese or Japanese text for Cyrillic.
     if b"\0" not in data[:16] and (data.isascii() or data.decode(errors="ignore").encode() == data):
         return data, None
-    from charset_normalizer import from_bytes
+    from coterie.table.encodings import guess_encoding
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if match is None:
+    guess = guess_encoding(data)
+    if guess is None:
         raise _not_a_table(name)
-    return str(match).encode(), match.encoding
+    try:
+        return data.decode(guess).encode(), guess
+    except UnicodeError:
+        raise _not_a_table(name) from None
 
 
 def _not_a_table(name: str) -> ValueError:
@@ -161,7 +189,14 @@ def _from_pandas(column: Any) -> pl.Series:
         assert isinstance(converted, pl.Series)
         if not isinstance(converted.dtype, pl.Object | pl.BaseExtension):
             return converted
-    except (ImportError, TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+    except (
+        ImportError,
+        TypeError,
+        ValueError,
+        OverflowError,
+        NotImplementedError,
+        pl.exceptions.PolarsError,
+    ):
         pass  # pyarrow is absent, or the column mixes types
     pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
     return pl.Series([None if absent else str(cell) for cell, absent in pairs], dtype=pl.String)

@@ -40,13 +40,17 @@ class Role:
     reason: str = ""  # why, where that is not plain
 
 
-def guess_role(cells: pl.Series, quantity: Quantity | None) -> tuple[Role, Column | None]:
-    """A role, and the column's values if that role needs them."""
+def guess_role(
+    cells: pl.Series, quantity: Quantity | None, *, indexes: bool = False
+) -> tuple[Role, Column | None]:
+    """A role, and the column's values if that role needs them. `indexes` marks a frame's index."""
     words = name_words(cells.name) or [""]
     if quantity is None:
         role, column = _text_role(cells, words)
     else:
         role, column = _quantity_role(cells, words, quantity)
+        if indexes and role.name == "number" and (quantity.values % 1 == 0).all():
+            return Role("id", "the table's index"), None
     outcome = {"".join(words), "".join(w for w in words if w not in ("is", "has", "flag"))}
     if isinstance(column, Category) and outcome & _OUTCOMES:
         return Role("describe", "looks like an outcome"), column

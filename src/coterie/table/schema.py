@@ -63,7 +63,7 @@ def type_table(
     def settle(name: str) -> tuple[Role, Column | None]:
         quantity = read_quantity(cells[name], formats[name]) if name in formats else None
         wish, kind = wishes.get(name), kinds.get(name)
-        role, column = guess_role(cells[name], quantity)
+        role, column = guess_role(cells[name], quantity, indexes=name in table.index)
         if kind or (wish and role.name not in CLUSTERED):
             column = _as_asked(cells[name], quantity, column, kind)
             role = Role(_role_of(column))
