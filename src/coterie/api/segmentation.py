@@ -3,7 +3,7 @@
 import html
 import json
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from coterie.segments.options import Options
 from coterie.selection.choice import KChoice, Verdict
 from coterie.table.layout import distinct_names
 from coterie.table.read import read_table
+from coterie.table.wording import find_name
 from coterie.table.write import as_writable, write_table
 
 if TYPE_CHECKING:
@@ -45,7 +46,8 @@ def segment(
     seed, n_jobs : the random starts; the threads
     out, force : also save the result in this folder, as `.save` does
     """
-    request = Options(k=k, **options)
+    known = [field.name for field in fields(Options)]
+    request = Options(k=k, **{find_name(n, known, "option"): v for n, v in options.items()})
     progress.report("Reading the table", 0)
     fitted = fit_segments(
         read_table(table, sheet=request.sheet, encoding=request.encoding), request
@@ -126,8 +128,8 @@ class Segmentation(LabelledRows):
     def summary(self) -> dict[str, Any]:
         """What summary.json holds."""
         found, choice = self.findings, self.choice
-        fields = ["id", "name", "size", "share", "stability", "silhouette", "withinss"]
-        fields += ["amount_share"] * bool(found.amount)
+        keys = ["id", "name", "size", "share", "stability", "silhouette", "withinss"]
+        keys += ["amount_share"] * bool(found.amount)
         summary = {
             "rows": found.rows,
             "k": self.k,
@@ -139,7 +141,7 @@ class Segmentation(LabelledRows):
             "verdict": choice.verdict,
             "reason": choice.reason,
             "columns": self.roles,
-            "segments": [{name: getattr(s, name) for name in fields} for s in found.segments],
+            "segments": [{name: getattr(s, name) for name in keys} for s in found.segments],
             "outliers": found.outliers,
             "by_k": choice.figures(),
             "silhouette_rows": choice.silhouette_rows,

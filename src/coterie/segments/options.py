@@ -4,6 +4,7 @@ import math
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from numbers import Integral
 from typing import Any, get_args
 
 from coterie.table.dates import Order
@@ -55,8 +56,10 @@ class Options:
             raise ValueError("--height cuts a tree, so it needs a --method such as ward.")
         if self.height is not None and self.k is not None:
             raise ValueError("Give --k or --height, not both.")
-        if self.seed < 0:
-            raise ValueError("--seed must be 0 or more.")
+        if self.height is not None and not self.height >= 0:
+            raise ValueError("--height must be 0 or more.")
+        if not isinstance(self.seed, Integral) or self.seed < 0:
+            raise ValueError("--seed must be a whole number, 0 or more.")
         self.counts()
 
     def counts(self) -> tuple[int | None, Sequence[int] | None]:
@@ -70,7 +73,8 @@ class Options:
                 raise ValueError(f"--k must be a number from 2 up or a range like 3..12, not {k}.")
             k = int(k) if len(ends) == 1 else range(int(ends[0]), int(ends[1]) + 1)
         ks = k if hasattr(k, "__len__") else [k]
-        if not len(ks) or ks[-1] != int(ks[-1]) or max(ks[0], ks[-1]) < 2:
+        ks = ks if isinstance(ks, range) and ks.step > 0 else sorted(ks)
+        if not len(ks) or ks[-1] != int(ks[-1]) or ks[-1] < 2:
             raise ValueError(f"--k must be a number from 2 up or a range like 3..12, not {self.k}.")
         if ks[-1] > MOST_SEGMENTS:
             raise ValueError(
