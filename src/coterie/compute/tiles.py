@@ -53,6 +53,31 @@ def _store_score(products: Vector, steps: Vector, centre: Pointer, scores: Point
 
 
 @inline
+def _add_products(
+    sums: Any, tile: Pointer, four: Pointer, width: int, start: int, stop: int
+) -> Any:
+    a, b, c, d = sums
+    for word in range(start, stop):
+        rows = simd.load(tile, word * LANES)
+        a = a + pair_products(rows, simd.splat(four[word]))
+        b = b + pair_products(rows, simd.splat(four[width + word]))
+        c = c + pair_products(rows, simd.splat(four[2 * width + word]))
+        d = d + pair_products(rows, simd.splat(four[3 * width + word]))
+    return a, b, c, d
+
+
+@inline
+def _store_four(
+    sums: Any, steps: Vector, four: Pointer, width: int, scores: Pointer, lowest: Vector
+) -> Vector:
+    a = _store_score(sums[0], steps, four, scores)
+    b = _store_score(sums[1], steps, pointer(four, width), pointer(scores, LANES))
+    c = _store_score(sums[2], steps, pointer(four, 2 * width), pointer(scores, 2 * LANES))
+    d = _store_score(sums[3], steps, pointer(four, 3 * width), pointer(scores, 3 * LANES))
+    return simd.minimum(lowest, simd.minimum(simd.minimum(a, b), simd.minimum(c, d)))
+
+
+@inline
 def score_tile(
     tile: Pointer,
     centres: Pointer,
@@ -69,32 +94,22 @@ def score_tile(
     """
     steps = simd.load(reinterpret(tile, np.float32), 0) * -2
     lowest = simd.splat(FAR)
-    fetched, per_pass = 0, LANES if count < 8 else LANES // 2 if count < 16 else LANES // 4
-    whole = count & -CENTRES_PER_PASS
-    for first in range(0, whole, CENTRES_PER_PASS):
-        a = pointer(centres, first * width)
-        b, c, d = pointer(a, width), pointer(a, 2 * width), pointer(a, 3 * width)
-        with_a = with_b = with_c = with_d = simd.splat(np.int32(0))
-        word = HEADER
-        while word < width:
-            stop = width
-            if width > _LINE and fetched < LANES:
-                for lane in range(fetched, fetched + per_pass):
-                    prefetch(pointer(words, upcoming[lane] * width + word))
-                stop = word + _LINE if word + _LINE < width else width
-            while word < stop:
-                rows = simd.load(tile, word * LANES)
-                with_a = with_a + pair_products(rows, simd.splat(a[word]))
-                with_b = with_b + pair_products(rows, simd.splat(b[word]))
-                with_c = with_c + pair_products(rows, simd.splat(c[word]))
-                with_d = with_d + pair_products(rows, simd.splat(d[word]))
-                word += 1
-        fetched += per_pass
-        out = pointer(scores, first * LANES)
-        lowest = simd.minimum(lowest, _store_score(with_a, steps, a, out))
-        lowest = simd.minimum(lowest, _store_score(with_b, steps, b, pointer(out, LANES)))
-        lowest = simd.minimum(lowest, _store_score(with_c, steps, c, pointer(out, 2 * LANES)))
-        lowest = simd.minimum(lowest, _store_score(with_d, steps, d, pointer(out, 3 * LANES)))
+    zero, whole = simd.splat(np.int32(0)), count & -CENTRES_PER_PASS
+    per_pass = LANES if count < 8 else LANES // 2 if count < 16 else LANES // 4
+    fetching = CENTRES_PER_PASS * LANES // per_pass if width > _LINE and whole else 0
+    for first in range(0, fetching, CENTRES_PER_PASS):
+        four, sums = pointer(centres, first * width), (zero, zero, zero, zero)
+        lanes = pointer(upcoming, first // CENTRES_PER_PASS * per_pass)
+        for word in range(HEADER, width, _LINE):
+            for lane in range(per_pass):
+                prefetch(pointer(words, lanes[lane] * width + word))
+            stop = word + _LINE if word + _LINE < width else width
+            sums = _add_products(sums, tile, four, width, word, stop)
+        lowest = _store_four(sums, steps, four, width, pointer(scores, first * LANES), lowest)
+    for first in range(fetching, whole, CENTRES_PER_PASS):
+        four = pointer(centres, first * width)
+        sums = _add_products((zero, zero, zero, zero), tile, four, width, HEADER, width)
+        lowest = _store_four(sums, steps, four, width, pointer(scores, first * LANES), lowest)
     for last in range(whole, count):
         a, with_a = pointer(centres, last * width), simd.splat(np.int32(0))
         for word in range(HEADER, width):
