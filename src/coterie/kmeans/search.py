@@ -111,7 +111,7 @@ def _swap_on_samples(
 
 
 def _race(rows: MemoryRows, candidates: list[np.ndarray]) -> tuple[np.ndarray, bool]:
-    """Descend from each, keep the best quarter, and repeat. Also say if most were slow to settle."""
+    """Descend from each, keep the best quarter, and repeat. Also say if most were slow."""
     slow = []
     while len(candidates) > 1:
         results = []
