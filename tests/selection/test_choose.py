@@ -34,6 +34,19 @@ def test_one_cloud_is_never_natural(cloud, shape):
     assert "natural" not in choice.verdicts
 
 
+@pytest.mark.parametrize(("draw", "d"), [("random", 1), ("standard_normal", 1), ("lognormal", 2)])
+def test_chance_gaps_among_twenty_rows_are_not_natural(draw, d):
+    for seed in range(6):
+        X = getattr(np.random.default_rng(seed + 100 * d + 20), draw)(size=(20, d))
+        assert "natural" not in choose_k(X, [2, 3]).verdicts
+
+
+def test_real_gaps_among_a_dozen_rows_are():
+    X = np.tile([[0, 0], [9, 0], [0, 9]], (4, 1)) + np.random.default_rng(0).normal(size=(12, 2))
+    choice = choose_k(X)
+    assert (choice.k, choice.verdict) == (3, "natural")
+
+
 def test_a_range_that_stops_short_says_so():
     choice = choose_k(separate_groups(12, 5, 10, np.random.default_rng(0)), range(2, 12))
     assert choice.k <= 11
@@ -79,7 +92,7 @@ def test_k_is_capped_by_the_rows():
     choice = choose_k(np.repeat([[0.0], [1], [5], [9]], 3, axis=0), range(2, 20))
     assert choice.ks.max() == 4
     assert "no higher than 4" in choice.notes[0]
-    with pytest.raises(ValueError, match="1 that differ"):
+    with pytest.raises(ValueError, match="all alike"):
         choose_k(np.ones((9, 2)))
 
 

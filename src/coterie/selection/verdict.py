@@ -12,6 +12,7 @@ USUAL_KS = range(2, 9)
 FURTHEST_K = 25  # how far past the range distinct groups are looked for
 
 _USEFUL_SHARE, _LEAST_SHARE = 0.05, 0.03
+_FEW_ROWS = 50
 _RESAMPLES = (8, 16, 32, 48)  # every k gets the first; more go where they could change the pick
 
 
@@ -72,11 +73,15 @@ def _range(
     survey: Survey, ks: Sequence[int] | None, asked: int | None
 ) -> tuple[list[int], list[str]]:
     most, least = _most_groups(survey), asked or (min(ks) if ks else 2)
+    if survey.distinct < 2:
+        raise ValueError(
+            f"Cannot make {least:,} segments: the {survey.total:,} rows are all alike. "
+            "Use columns that vary."
+        )
     if least > survey.distinct or (least > most and not asked):
         raise ValueError(
             f"Cannot make {least:,} segments: there are {survey.total:,} rows, and "
-            f"{survey.distinct:,} that differ. "
-            + ("Ask for fewer." if least > 2 else "Use columns that vary.")
+            f"{survey.distinct:,} that differ. Ask for fewer."
         )
     usual = [k for k in USUAL_KS if k <= max(2, min(most, len(survey.X) // 2))]
     if asked:
@@ -120,6 +125,9 @@ def _stand_apart(
     # Most tables with flags or many zeros fall in two somewhere, which alone is of little use.
     if valleys.deep(0.5, 3).all() and (k > 2 or width >= 0.4 or not survey.has_ties):
         return True
+    # Among a few dozen rows, chance alone leaves gaps that the looser tests below would pass.
+    if len(survey.X) < _FEW_ROWS and gaps[0, position] < 5 / np.sqrt(len(survey.X)):
+        return False
     if valleys.deep(0, 1.7).all() and width >= 0.65 and shares[0] >= 0.5 / k:
         return True  # too few rows for the counts to be sure, and nothing at all in between
     if k > 3 and width == silhouette.max() and valleys.deep(0.25, 2).all():
@@ -176,7 +184,8 @@ def _reason(k: int, verdicts: dict[int, Verdict], stability: float, asked: bool)
             f"number of sizeable segments that come back reliably ({overlap})."
         )
     steady = [str(each) for each, verdict in verdicts.items() if verdict != "unstable"]
-    hint = f"; k = {' or '.join(steady[-3:])} is steadier" if steady else ""
+    either = " or ".join(filter(None, [", ".join(steady[-3:-1]), *steady[-1:]]))
+    hint = f"; k = {either} is steadier" if steady else ""
     if asked:
         return f"The {k} segments that you asked for shift with the data ({overlap}){hint}."
     return (
