@@ -81,3 +81,29 @@ def test_damaged_models_are_refused(saved, tmp_path, damage, message):
     (tmp_path / "model.json").write_text(json.dumps(model))
     with pytest.raises(ValueError, match=message):
         load(tmp_path)
+
+
+def dated_flags():
+    rng = np.random.default_rng(0)
+    days = np.datetime64("2024-01-01") + rng.integers(0, 360, 60)
+    return pl.DataFrame({"day": days, "vip": rng.random(60) < 0.5, "spend": rng.random(60)})
+
+
+def test_a_flag_may_be_saved_in_other_words():
+    frame = dated_flags()
+    result = segment(frame, 3)
+    for no, yes in [(0, 1), ("N", "Y")]:
+        flag = pl.col("vip").replace_strict({False: no, True: yes})
+        assigned = result.assign(frame.with_columns(flag))
+        assert assigned.notes == ()
+        assert np.array_equal(assigned.distances, result.distances)
+
+
+def test_a_saved_model_does_not_guess_the_order_of_day_and_month(tmp_path):
+    model = load(segment(dated_flags(), 3).save(tmp_path / "model.json"))
+    row = pl.DataFrame({"day": ["11/02/2024"], "vip": [True], "spend": [None]})
+    with pytest.raises(ValueError, match="date_order"):
+        model.assign(row)
+    told = model.assign(row, date_order="mdy")
+    assert told.distances == model.assign(row.with_columns(day=pl.lit("2024-11-02"))).distances
+    assert 'Blanks in "spend" (1 row)' in told.notes[0]

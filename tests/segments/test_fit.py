@@ -231,3 +231,13 @@ def test_penguins_fall_into_their_species():
     )
     result = segment(outside("tables/penguins_raw.csv"), 3, use=use)
     assert adjusted_rand_score(result.table["Species"], result.labels) >= 0.9
+
+
+def test_rules_are_not_learnt_from_rows_that_they_leave_out():
+    rng = np.random.default_rng(1)
+    group = np.arange(300) % 3
+    columns = np.array([[0, 9, 0], [0, 0, 9], [0, 0, 3]])[:, group] + rng.normal(size=(3, 300))
+    columns[1, rng.random(300) < 0.15] = np.nan
+    rules = segment(pl.DataFrame(dict(zip("abc", columns, strict=True))), 3).findings.rules
+    assert rules
+    assert all(rule.right >= 0.9 * rule.rows > 0 for rule in rules)

@@ -189,3 +189,28 @@ def test_an_index_of_whole_numbers_is_an_id_however_it_is_saved(tmp_path):
     for source in (tmp_path / "t.csv", tmp_path / "t.parquet", frame.rename_axis("patient")):
         roles = {name: role.name for name, role in type_table(read_table(source)).roles.items()}
         assert (roles.pop("a"), roles.pop("b"), *roles.values()) == ("number", "number", "id")
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "role"),
+    [
+        ("v", lambda i: str(4_000_123_412_341_234 + 977 * i * i), "id"),
+        ("v", lambda i: f"+4477009{i * i:05}", "id"),
+        ("mobile", lambda i: str(7_700_900_000 + i * i), "id"),
+        ("mobile", lambda i: str(100 + i * i), "number"),
+        ("v", lambda i: str(1_700_000_000_000 + 977 * i * i), "number"),
+        ("v", lambda i: f"{'$€'[i % 2]}{i}.50", "ignored"),
+        ("v", lambda i: f"1:{i:02}:30", "ignored"),
+    ],
+)
+def test_long_codes_and_quantities_that_cannot_be_read(name, cell, role):
+    assert typed({name: [cell(i) for i in range(30)]}).roles[name].name == role
+
+
+def test_pandas_periods_and_intervals_saved_in_parquet(tmp_path):
+    months = pd.PeriodIndex(["2024-01", "2024-05", "2024-03"], freq="M")
+    frame = pd.DataFrame({"month": months, "band": pd.interval_range(0, 3)})
+    frame.to_parquet(tmp_path / "t.parquet")
+    table = type_table(read_table(tmp_path / "t.parquet"))
+    assert np.diff(table.columns["month"].values).tolist() == [4, -2]
+    assert table.roles["band"].name == "ignored"

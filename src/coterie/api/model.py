@@ -11,6 +11,8 @@ import polars as pl
 from coterie.api.output import staged
 from coterie.segments.assign import Placement, assign
 from coterie.segments.model import Model, model_text, read_model
+from coterie.segments.options import Options
+from coterie.table.dates import Order
 from coterie.table.read import Table, read_table
 from coterie.table.write import with_added
 
@@ -101,11 +103,13 @@ class SegmentModel:
         *,
         sheet: str | None = None,
         encoding: str | None = None,
+        date_order: Order | None = None,
         n_jobs: int | None = None,
     ) -> Assignment:
         """Give the rows of a path or frame their segments. Nothing is refitted."""
+        Options(date_order=date_order)  # refuses any other value
         read = read_table(table, sheet=sheet, encoding=encoding)
-        placement, notes = assign(self._model, read, n_jobs)
+        placement, notes = assign(self._model, read, n_jobs, date_order)
         return Assignment(table, read, placement, self._model, tuple(notes))
 
     def save(self, path: PathLike, *, force: bool = False) -> Path:

@@ -72,7 +72,8 @@ def name_segments(traits: Sequence[Sequence[Measure]]) -> list[str]:
             names[segment] = name[0].upper() + name[1:]
     for segment in [i for i, name in enumerate(names) if names.count(name) > 1 and traits[i]]:
         first = traits[segment][0]
-        names[segment] += f" ({shortened(first.column)} {first.display(first.means[segment])})"
+        if first.level is None:
+            names[segment] += f" ({shortened(first.column)} {first.display(first.means[segment])})"
     return [f"{name} ({i})" if names.count(name) > 1 else name for i, name in enumerate(names, 1)]
 
 

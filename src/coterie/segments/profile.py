@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coterie.table.columns import BLANK, Category, Column, Quantity
+from coterie.table.columns import BLANK, NO_AND_YES, Category, Column, Quantity
 from coterie.table.display import Display, display_for
 
 _MOST_LEVELS = 30
 _QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
-_NO_AND_YES = [("no", "yes"), ("0", "1"), ("n", "y")]
 
 
 @dataclass(frozen=True)
@@ -132,7 +131,7 @@ def _profile_category(category: Category, described: bool, grouping: Grouping) -
     separation = np.nan_to_num(masses @ ((shares - overall) ** 2).sum(axis=1) / (spreads**2).sum())
 
     order, labels = np.argsort(-overall, kind="stable")[:_MOST_LEVELS], category.labels
-    if category.keys in _NO_AND_YES:
+    if category.keys in NO_AND_YES:
         order, labels = np.array([1, 0]), ("no", "yes")
     sampled = category.codes[grouping.sample]
     measures = tuple(

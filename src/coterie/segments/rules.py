@@ -53,7 +53,8 @@ def find_rules(
         return []
     passes = np.array([_apply(test, columns, rows) for test in tests], np.float32)
     members = np.eye(grouping.k, dtype=np.float32)[grouping.segments[rows]]
-    root = _grow((), np.arange(len(rows)), tests, passes, members)
+    known = np.array([_known(column, rows) for column in columns], np.float32)
+    root = _grow((), np.arange(len(rows)), tests, passes, known, members)
     price = max(1.0, _WORTHWHILE * len(rows) * min(1, 4 / grouping.k))
 
     rules = []
@@ -97,14 +98,19 @@ def _apply(test: _Test, columns: Sequence[Column], rows: slice | np.ndarray) -> 
     return (column.codes[rows] == test.bound) == test.holds
 
 
+def _known(column: Column, rows: np.ndarray) -> np.ndarray:
+    return ~np.isnan(column.values[rows]) if isinstance(column, Quantity) else np.ones(len(rows))
+
+
 def _grow(
     path: tuple[_Test, ...],
     rows: np.ndarray,
     tests: list[_Test],
     passes: np.ndarray,
+    known: np.ndarray,
     members: np.ndarray,
 ) -> _Node:
-    """Split by the test that lowers Gini impurity most."""
+    """Split by the test that lowers Gini impurity most. A blank goes to neither side."""
     node = _Node(path, members[rows].sum(axis=0, dtype=float))
     deepest = max(_MOST_CONDITIONS, int(np.ceil(np.log2(len(node.counts)))) + 1)
     if len(path) == deepest or node.counts.max() >= 0.98 * len(rows):
@@ -112,10 +118,10 @@ def _grow(
     inside = np.zeros_like(members)
     inside[rows] = members[rows]
     yes = (passes @ inside).astype(float)
-    purity = sum(
-        (side**2).sum(axis=1) / np.maximum(side.sum(axis=1), 1) for side in (yes, node.counts - yes)
-    )
+    no = (known @ inside)[[test.column for test in tests]] - yes
+    purity = sum((side**2).sum(axis=1) / np.maximum(side.sum(axis=1), 1) for side in (yes, no))
     best = int(np.argmax(purity))
+    rows = rows[known[tests[best].column, rows] > 0]
     passed = passes[best, rows] > 0
     if passed.any() and not passed.all():
         test = tests[best]
@@ -125,6 +131,7 @@ def _grow(
                 rows[passed == holds],
                 tests,
                 passes,
+                known,
                 members,
             )
             for holds in (True, False)

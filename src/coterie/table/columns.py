@@ -11,6 +11,7 @@ from coterie.table.numbers import NumberFormat
 
 BLANK = ""  # the key of the level that empty cells form
 _BLANK_TEXTS = ["n/a", "#n/a", "nan", "null", "<na>"]  # not "NA" or "None", which can be answers
+NO_AND_YES = [("no", "yes"), ("0", "1"), ("n", "y")]
 _SYNONYMS = {"true": "yes", "false": "no"}
 
 

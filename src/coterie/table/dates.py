@@ -39,7 +39,7 @@ _COUNTS = {
 
 @dataclass(frozen=True)
 class DateFormat:
-    order: Order = "dmy"  # how to read 01/02/2024
+    order: Order | None = None  # how to read 01/02/2024, if anything has settled it
     count: str | None = None  # "excel", "seconds" or "milliseconds", if plain numbers are dates
 
     def parse(self, column: pl.Series) -> np.ndarray:
@@ -59,7 +59,7 @@ class DateFormat:
 
     def _parse_carefully(self, texts: pl.Series) -> pl.Series:
         texts = texts.str.to_lowercase()
-        days = _read(texts, _BY_ORDER[self.order])
+        days = _read(texts, _BY_ORDER[self.order or "dmy"])
         for pattern in _ANY_ORDER:
             if days.has_nulls():
                 days = days.fill_null(_read(texts, pattern))

@@ -20,6 +20,7 @@ _DATE_WORDS = {
     *("date", "dt", "datum", "fecha", "dob", "birthday", "timestamp", "datetime"),
     *("created", "updated", "joined", "opened", "seen", "signup"),
 }
+_EITHER_ORDER = "could have the day or the month first, and no other date settles it. Pass"
 _FORCED_SHARE = 0.01  # a column that the user calls a number or a date is read as far as it goes
 
 
@@ -94,13 +95,10 @@ def settle_formats(
                 first = "day" if order == "dmy" else "month"
                 notes.append(f"{example} was read {first} first; see --date-order.")
             else:
-                undecided[name] = (
-                    f"{example} could have the day or the month first, and no other date settles "
-                    "it. Pass --date-order dmy or --date-order mdy."
-                )
+                undecided[name] = f"{example} {_EITHER_ORDER} --date-order dmy or --date-order mdy."
         style = formats[name]
         assert isinstance(style, DateFormat)
-        settled[name] = replace(style, order=order or style.order)
+        settled[name] = replace(style, order=order)
     return settled, notes, undecided
 
 
@@ -126,11 +124,13 @@ def _table_order(orders: list[OrderEvidence]) -> Order | None:
     return proven.pop() if len(proven) == 1 else None
 
 
-def adapt_formats(cells: pl.DataFrame, formats: dict[str, Format]) -> dict[str, Format]:
+def adapt_formats(
+    cells: pl.DataFrame, formats: dict[str, Format], date_order: Order | None = None
+) -> dict[str, Format]:
     """A model's formats, changed only where a new table shows that it is written another way."""
     texts = [name for name in formats if cells[name].dtype == pl.String]
     marks = {n: weigh_marks(cells[n]).proven for n in texts if isinstance(formats[n], NumberFormat)}
-    orders = {n: weigh_orders(cells[n]).proven for n in texts if n not in marks}
+    orders = {n: weigh_orders(cells[n]) for n in texts if n not in marks}
     # Proof that agrees with a column's own format says nothing about the others.
     changed = {m for n, m in marks.items() if m and m != getattr(formats[n], "decimal", m)}
     adapted = {}
@@ -141,6 +141,13 @@ def adapt_formats(cells: pl.DataFrame, formats: dict[str, Format]) -> dict[str, 
             if isinstance(found, NumberFormat) and not style.unit:
                 style = replace(style, unit=found.unit, hundredths=found.hundredths)
         elif isinstance(found, DateFormat):
-            style = DateFormat(orders.get(name) or style.order, found.count)
+            own = orders.get(name, OrderEvidence(None))
+            shown = _table_order(list(orders.values()))
+            style = DateFormat(
+                own.proven or date_order or style.order or shown or own.likely, found.count
+            )
+            if own.doubtful and not style.order:
+                example = f"{quoted(own.doubtful)} in {quoted(name)}"
+                raise ValueError(f"{example} {_EITHER_ORDER} date_order='dmy' or 'mdy'.")
         adapted[name] = style
     return adapted

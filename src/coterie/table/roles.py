@@ -20,6 +20,8 @@ REPEATED_ID = "an id that repeats"
 _ID_ENDINGS = {"id", "uuid", "guid", "key", "identifier"}
 _SERIAL_ENDINGS = {"no", "nr", "num", "number", "#", "code", "ref", "row", "sku"}
 _ENTITIES = {"customer", "client", "account", "user", "member", "invoice", "respondent"}
+_ENTITIES |= {"patient", "student", "supplier", "participant"}
+_LONG_CODES = {"mobile", "tel", "card", "ean", "upc", "barcode", "npi", "ssn", "order", "employee"}
 _ADDRESSES = {"zip", "zipcode", "postcode", "postal", "plz", "pincode", "fips", "telephone"}
 _KIND_ENDINGS = {
     *("type", "category", "channel", "region", "zone", "group", "status", "gender", "sex", "race"),
@@ -30,6 +32,10 @@ _COUNTING_WORDS = {"num", "n", "count", "total", "years", "per", "by", "in", "to
 _OUTCOMES = {
     *("y", "target", "label", "class", "outcome", "response", "responded", "churn", "churned"),
     *("exited", "attrition", "converted", "segment", "cluster"),
+}
+_UNREAD_QUANTITIES = {
+    r"^\d+:\d\d(:\d\d)?$": "times; convert them to minutes to use them",
+    r"\p{Sc} ?\d|\d ?\p{Sc}|^[\d.,]+[.,]\d+ ?\p{L}{1,3}$": "amounts in more than one unit",
 }
 _PROSE_WORDS = {"comment", "comments", "note", "notes", "remarks", "description", "feedback"}
 
@@ -78,6 +84,8 @@ def _quantity_role(
 
     if _counts_rows(known):
         return Role("id", "counts the rows"), None
+    if _are_long_codes(known, low, high, words) and _count_distinct(cells) >= 0.95 * len(known):
+        return Role("id", "long numbers of one length"), None
     return _code_role(cells, words, known) or _unless_sparse(Role("number"), quantity, len(known))
 
 
@@ -120,6 +128,19 @@ def _counts_rows(known: np.ndarray) -> bool:
     )
 
 
+def _are_long_codes(known: np.ndarray, low: float, high: float, words: list[str]) -> bool:
+    """Card, phone and bar codes all have one length. So do Unix times, which start with a 1."""
+    digits = len(f"{high:.0f}")
+    if low < 10.0 ** (digits - 1):
+        return False
+    if words[-1] in _LONG_CODES:
+        return digits >= 8
+    unrounded = np.mean(known % 10 == 0) < 0.5
+    return bool(
+        digits >= 12 and len(known) >= 20 and unrounded and high >= 2 * 10.0 ** (digits - 1)
+    )
+
+
 def _named_id(words: list[str]) -> bool:
     glued = words[-1].endswith("id") and words[-1][:-2] in {*_ENTITIES, "cust", "order", "store"}
     return words[-1] in _ID_ENDINGS or words[0] == "id" or glued
@@ -145,6 +166,9 @@ def _text_role(cells: pl.Series, words: list[str]) -> tuple[Role, Column | None]
     if distinct >= max(3, 0.9 * texts.count()) and (not mixed or _named_id(words)):
         if wordy > 6:
             return Role("ignored", "free text"), None
+        for pattern, reason in _UNREAD_QUANTITIES.items():
+            if len(sample) and sample.str.contains(pattern).sum() > 0.9 * len(sample):
+                return Role("ignored", reason), None
         if texts.count() > len(texts) / 2:
             return Role("id"), None
     role, column = _category_role(texts, words, "")

@@ -94,14 +94,16 @@ def _plain_cells(cells: pl.DataFrame) -> pl.DataFrame:
     """The columns that hold one value a cell, with a frame's own category types as text."""
     return pl.DataFrame(
         {
-            column.name: plain_column(column)
-            for column in cells
+            column.name: column
+            for column in map(plain_column, cells)
             if not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Object)
         }
     )
 
 
 def plain_column(column: pl.Series) -> pl.Series:
+    if isinstance(column.dtype, pl.BaseExtension):  # such as a pandas period saved in Parquet
+        column = column.ext.storage()
     if column.dtype == pl.Duration:
         return column.dt.total_seconds() / 86_400
     if column.dtype.is_float():

@@ -107,6 +107,8 @@ def _cell_writer(book: Any, sheet: Any, column: pl.Series) -> Callable[[int, int
     if column.dtype.is_temporal():
         timed = column.dtype == pl.Datetime and (column.dt.time() != time()).any()
         pattern = "yyyy-mm-dd hh:mm:ss" if timed else "yyyy-mm-dd"
+        if timed and (column.dt.year() < 1900).all():  # a time of day is read with Excel's day 0
+            pattern = "hh:mm:ss"
         style = book.add_format(
             {"num_format": "[h]:mm" if column.dtype == pl.Duration else pattern}
         )
