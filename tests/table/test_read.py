@@ -144,6 +144,8 @@ def test_an_unlabelled_row_of_sums_is_skipped(tmp_path):
         ("a,b\nx;y;z,1\nx;y;w,2\n", ["a", "b"], ("x;y;z", "1")),
         ('a, b\n1, "x, y"\n2, "z"\n', ["a", "b"], ("1", "x, y")),
         ("| a | b |\n|---|---|\n|x|2|\n|y|3|\n", ["a", "b"], ("x", "2")),
+        ("Report,Sales\nBy,Ann\n\na,b\n" + "1,2\n3,5\n" * 4, ["a", "b"], ("1", "2")),
+        ("a,b,c\nx,1,2\n\ny,tbc,tbc\n" + "z,3,5\n" * 8, ["a", "b", "c"], ("x", "1", "2")),
         ("a b\n1 2\n30 400\n5 6\n", ["a", "b"], ("1", "2")),
         ('"a" "b"\n"New York" 2\n"Rome" 400\n"Bonn" 6\n', ["a", "b"], ("New York", "2")),
         (
@@ -290,7 +292,6 @@ FIGURES = [[f"s{i}", 3 * i % 11, i % 17 + 0.5, 7 * i % 13, i % 5 + 0.25] for i i
         (["shop,x,y,Sales,", ",,,a,b"], "shop,x,y,Sales a,Sales b"),
         ([",a,a,b,b", ",min,max,min,max", "shop,,,,"], "shop,a min,a max,b min,b max"),
         (["id,a,b,c,d", "Who,Why,How,When,Where", "{i},{a},{b},{c},{d}"], "id,a,b,c,d"),
-        (["from,to,by,at,on", "x,1,2,3,4", "", "id,a,b,c,d"], "id,a,b,c,d"),
         (["shop,18-24,25-34,35-44,45+"], None),
         (["meter,00:00,01:00,02:00,03:00"], None),
         (["sample,400,410,420,430"], None),

@@ -20,9 +20,11 @@ def header_position(head: list[Row], rows: np.ndarray) -> int:
     if len(head) > 10:
         used &= filled.sum(axis=0) > 1
     first = _first_full_row(head, filled, np.flatnonzero(used))
-    # A preamble can be as wide as the table. Then a blank row and a row of names follow it.
+    # Lines such as "Report,Sales" fill a table of two columns. A blank row and names follow them.
     for position in range(first + 1, min(_PREAMBLE_ROWS, len(head) // 2)):
         row = head[position]
+        if filled[position - 1].sum() > 2:
+            break
         if rows[position] > rows[position - 1] + 1 and filled[position, used].all():
             names = not any(NUMERIC.fullmatch(c) or c.casefold() in MISSING for c in row if c)
             if names and row != head[first] and numeric_columns(head[position + 1 :]):
@@ -106,7 +108,9 @@ def with_row_below(header: Row, second: Row, body: list[Row], *, joined: bool) -
     ):
         return _joined(header, second)
     others = [cell for i, cell in enumerate(second) if i not in numeric]
-    return header if len(words) > 1 or not any(others) else None
+    # Survey tools follow each question's wording with a row of codes in braces.
+    worded = all(word.startswith("{") for word in words) if joined else len(words) > 1
+    return header if worded or not any(others) else None
 
 
 def _joined(upper: Row, lower: Row) -> Row:
