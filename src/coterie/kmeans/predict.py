@@ -40,7 +40,9 @@ def nearest_centres(X: Any, centres: np.ndarray, n_jobs: int | None = None) -> n
 def _suits_direct_differences(X: np.ndarray, centres: np.ndarray) -> bool:
     """Quantising is a cost that a single pass repays only with many centres."""
     k, columns = centres.shape
-    by_tiles = _CYCLES_TO_SET_UP / len(X) + 40 + 2 * columns + cycles_per_row(columns, k)
+    by_tiles = (
+        _CYCLES_TO_SET_UP / len(X) + 150 + columns * X.itemsize / 2 + cycles_per_row(columns, k)
+    )
     if cycles_per_direct_row(X, k) > by_tiles:
         return False
     with np.errstate(over="ignore"):
