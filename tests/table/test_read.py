@@ -57,7 +57,7 @@ SAVINGS = {
     "blank end": (lambda t: t + "\n,,,\n\n", None),
     "gzip": (lambda t: gzip.compress(t.encode()), None),
     "bom": (lambda t: t.encode("utf-8-sig"), None),
-    "utf-16": (lambda t: t.encode("utf-16"), "utf_16"),
+    "utf-16": (lambda t: t.encode("utf-16"), "utf-16"),
     "cp1252": (lambda t: t.encode("cp1252"), "cp1252"),
     "sep line": (lambda t: "sep=;\n" + t.replace(",", ";"), "above the header"),
     "title": (lambda t: "Customers, by city\n\n" + t, "Customers"),
@@ -175,7 +175,10 @@ def test_utf8_is_never_mistaken(tmp_path, word):
 @pytest.mark.parametrize(
     ("encoding", "word"),
     [
-        *(("cp1252", w) for w in ["Peña", "£1200", "Größe", "Øst", "°C", "it\u2019s", "12\xa0€"]),
+        *(
+            ("cp1252", w)
+            for w in ["Peña", "£1200", "Größe", "Øst", "“VIP”", "°C", "it\u2019s", "12\xa0€"]
+        ),
         *(("cp932", w) for w in ["東京", "テスト", "男 女"]),
         *(("gb18030", w) for w in ["北京", "销售额", "男 女"]),
         ("cp1251", "Москва"),

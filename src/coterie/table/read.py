@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import os
+import re
 import sys
 import zlib
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from coterie.table.delimited import split_cells
 from coterie.table.layout import distinct_names, find_layout
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ENCODINGS = "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030"
 
 
 @dataclass(frozen=True)
@@ -144,18 +146,27 @@ def _as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str |
             return data.decode(encoding).encode(), None
         except (LookupError, UnicodeError) as error:
             raise ValueError(f"{name} cannot be read with --encoding {encoding}: {error}") from None
-    # Valid UTF-8 is not put to the guess, which takes short Chinese or Japanese text for Cyrillic.
     if b"\0" not in data[:16] and (data.isascii() or data.decode(errors="ignore").encode() == data):
         return data, None
-    from coterie.table.encodings import guess_encoding
+    import chardet  # only here, to keep its import off the usual path
 
-    guess = guess_encoding(data)
+    guess = chardet.detect(_telling_words(data), include_encodings=_ENCODINGS)["encoding"]
     if guess is None:
         raise _not_a_table(name)
     try:
-        return data.decode(guess).encode(), guess
+        return data.decode(guess).encode(), codecs.lookup(guess).name
     except UnicodeError:
         raise _not_a_table(name) from None
+
+
+def _telling_words(data: bytes) -> bytes:
+    """The distinct words that are not ASCII, which a table's digits and commas would drown."""
+    first = re.search(rb"[\x80-\xff]", data)
+    if not first or b"\0" in data[:1000]:
+        return data
+    start = max(0, first.start() - 30)
+    words = re.findall(rb"[@-~]{0,30}[\x80-\xff][ @-\xff]*", data[start : start + 1_000_000])
+    return b" ".join(dict.fromkeys(words)) + b"\n"  # so that no character seems cut short
 
 
 def _not_a_table(name: str) -> ValueError:
