@@ -78,10 +78,8 @@ def ward():
 
 def others():
     cases = [("blobs", 20_000, 2), ("blobs", 20_000, 5)]
+    cases += [("blobs", 20_000, 50), ("noise", 20_000, 50)]
     against_fastcluster([*METHODS[1:4], *METHODS[5:]], cases)
-    against_fastcluster(
-        ["complete", "average", "centroid"], [(kind, 20_000, 50) for kind in ("blobs", "noise")]
-    )
 
 
 def condensed():
