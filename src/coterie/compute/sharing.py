@@ -20,7 +20,7 @@ from coterie.compute.jit import inline
 from coterie.compute.simd import call_llvm, element_address
 
 # A stripe's row in the board. A row is a cache line long, so that threads do not collide.
-_FIRST, _STOP, _UNCLAIMED, _UNFINISHED, _TALLY = range(5)
+_FIRST, _STOP, _UNCLAIMED, _UNFINISHED = range(4)
 _EAGER_POLLS = 30_000  # most waits end sooner, and a core given away may not come back for a while
 
 
@@ -73,7 +73,6 @@ def give_way(_: Any) -> Any:
 def open_round(board: np.ndarray) -> None:
     """All that the round needs must be in place: helpers start at once."""
     for stripe in range(len(board)):
-        board[stripe, _TALLY] = 0
         board[stripe, _UNFINISHED] = board[stripe, _FIRST]
         publish(board, stripe * board.shape[1] + _UNCLAIMED, board[stripe, _FIRST])
 
@@ -101,17 +100,13 @@ def await_turn(board: np.ndarray, stripe: int, block: int) -> None:
 
 
 @inline
-def finish(board: np.ndarray, stripe: int, block: int, tally: int) -> None:
-    """End a block's turn, adding to the round's tally."""
-    board[stripe, _TALLY] += tally
+def finish(board: np.ndarray, stripe: int, block: int) -> None:
+    """End a block's turn."""
     publish(board, stripe * board.shape[1] + _UNFINISHED, block + 1)
 
 
 @inline
-def close_round(board: np.ndarray) -> int:
-    """Wait for the blocks that helpers still hold, and return the tally."""
-    tally = 0
+def close_round(board: np.ndarray) -> None:
+    """Wait for the blocks that helpers still hold."""
     for stripe in range(len(board)):
         await_turn(board, stripe, board[stripe, _STOP])
-        tally += board[stripe, _TALLY]
-    return tally

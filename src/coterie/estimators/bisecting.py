@@ -11,7 +11,7 @@ from coterie.compute.threads import Team
 from coterie.estimators.kmeans import KMeans
 from coterie.estimators.validation import checked_rows, require, seed_from
 from coterie.hierarchy.bisecting import bisect
-from coterie.kmeans.fit import KMeansFit, fit_kmeans
+from coterie.kmeans.fit import KMeansFit, fit_kmeans, padded_to
 from coterie.kmeans.lloyd import Ending
 
 _STRATEGIES = ("biggest_inertia", "largest_cluster")
@@ -112,7 +112,7 @@ class BisectingKMeans(KMeans):
         with Team(self.n_jobs) as team:
             tree = self._tree = bisect(X, k, weights, strategy == "largest_cluster", halve, team)
         found = len(tree.centres)
-        self.cluster_centers_ = tree.centres[np.where(np.arange(k) < found, np.arange(k), 0)]
+        self.cluster_centers_ = padded_to(k, tree.centres)
         worst = max(endings, key=lambda end: (end[1] == "max_iter", end[0]))
         whole = KMeansFit(tree.centres, tree.labels, tree.inertia, *worst, found)
         self.labels_, self.inertia_, self.converged_ = whole.labels, whole.inertia, whole.converged

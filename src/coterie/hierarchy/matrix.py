@@ -215,7 +215,7 @@ def _take_part(clusters: Clusters, count: int, method: int, board: np.ndarray, o
     stripe, part = sharing.claim(board, own)
     if part >= 0:
         update(clusters, count, method, part, len(board))
-        sharing.finish(board, stripe, part, 0)
+        sharing.finish(board, stripe, part)
     return part >= 0
 
 

@@ -58,9 +58,9 @@ def fit_kmeans(
     if isinstance(init, str) and init not in METHODS:
         raise ValueError(f"init must be one of {', '.join(METHODS)}, or an array; not {init!r}.")
     weights = as_weights(weights, len(X))
+    count = _RANDOM_STARTS if n_init == "auto" else int(n_init)
     given = None
     if callable(init):
-        count = _RANDOM_STARTS if n_init == "auto" else int(n_init)
         given = [given_start(init(), X, weights, k) for _ in range(count)]
     elif not isinstance(init, str):
         given = [given_start(init, X, weights, k)]
@@ -78,7 +78,9 @@ def fit_kmeans(
                 log(iteration, in_callers_units(rows.error()))
 
         best: tuple[float, Descent, np.ndarray] | None = None
-        for start in given or _starts(rows, k, init, n_init, np.random.default_rng(seed)):
+        for start in given or _starts(
+            rows, k, init, n_init == "auto", count, np.random.default_rng(seed)
+        ):
             rows.forget()
             descent = lloyd(rows, start, max_iter, tol, observe)
             if best is None or rows.error() < best[0]:
@@ -87,7 +89,7 @@ def fit_kmeans(
     error, descent, labels = best
     centres, found = descent.centres, np.count_nonzero(descent.weights)
     if found < k:
-        centres = centres[descent.weights > 0][np.where(np.arange(k) < found, np.arange(k), 0)]
+        centres = padded_to(k, centres[descent.weights > 0])
     if found < k or kept is not X:
         labels = nearest_centres(X, centres, n_jobs)
     inertia = in_callers_units(error)
@@ -96,20 +98,29 @@ def fit_kmeans(
     )
 
 
+def padded_to(k: int, centres: np.ndarray) -> np.ndarray:
+    """k centres, of which the spare ones repeat the first. Ties go to it, so they stay unused."""
+    return np.concatenate([centres, centres[:1].repeat(k - len(centres), axis=0)])
+
+
 def _starts(
-    rows: MemoryRows, k: int, method: str, n_init: int | str, rng: np.random.Generator
+    rows: MemoryRows, k: int, method: str, auto: bool, count: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    if n_init == "auto" and method == "k-means++":
+    if auto and method == "k-means++":
         yield search(rows, k, rng)
         return
-    for _ in range(_RANDOM_STARTS if n_init == "auto" else int(n_init)):
+    for _ in range(count):
         yield random_start(method, rows, k, rng)
 
 
 def _rows_that_count(
     X: np.ndarray, weights: np.ndarray | None, merge: bool
 ) -> tuple[np.ndarray, np.ndarray | None, float]:
-    """The rows of positive weight, their weights scaled to at most 1, and the scale."""
+    """The rows of positive weight, their weights scaled to at most 1, and the scale.
+
+    With `merge`, a small table is sorted and its copies merged, so that random starts do not depend
+    on row order or on whether copies came as weights.
+    """
     if merge and len(X) <= _MOST_ROWS_TO_SORT:
         require_finite(X)
         X, weights = distinct_rows(X, weights)

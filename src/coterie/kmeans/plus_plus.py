@@ -15,6 +15,7 @@ from coterie.compute.jit import inline, kernel
 from coterie.compute.simd import LANES, Pointer, pointer
 from coterie.compute.threads import spans
 from coterie.kmeans.rows.memory import MemoryRows
+from coterie.kmeans.rows.state import round_up
 
 # A cell is one lane of a run of tiles.
 _RUN = 16 * LANES
@@ -28,7 +29,7 @@ def plus_plus(rows: MemoryRows, k: int, rng: np.random.Generator) -> tuple[np.nd
     They repeat only where there are fewer distinct rows than k.
     """
     (count, columns), words, frame = rows.X.shape, rows.quantised.words, rows.quantised.frame
-    slots = math.ceil((3 + int(math.log(k))) / tiles.CENTRES_PER_PASS) * tiles.CENTRES_PER_PASS
+    slots = round_up(3 + int(math.log(k)), tiles.CENTRES_PER_PASS)
     runs = -(-count // _RUN)
     nearest = np.full(runs * _RUN, tiles.FAR)
     labels = np.zeros(runs * _RUN, np.int32)
@@ -52,15 +53,16 @@ def plus_plus(rows: MemoryRows, k: int, rng: np.random.Generator) -> tuple[np.nd
     def try_candidates(task: int) -> None:
         _try_candidates(*shared, labels, max(centre - 1, 0), scratch[task], *pieces[task])
 
-    chosen = np.empty(k + 1, np.intp)
-    for centre in range(k + 1):
+    chosen = np.empty(k, np.intp)
+    for centre in range(k + 1):  # the last pass only labels the rows of the last centre
         if len(pieces) == 1:
             try_candidates(0)
         else:
             rows.team.map(try_candidates, range(len(pieces)))
             progress.report("Choosing starting centres", centre, k)
-        chosen[centre] = _keep_best_and_draw(*shared, candidates, draws[(centre + 1) % k])
-    return rows.X[chosen[:k]].astype(np.float64), labels[:count]
+        if centre < k:
+            chosen[centre] = _keep_best_and_draw(*shared, candidates, draws[(centre + 1) % k])
+    return rows.X[chosen].astype(np.float64), labels[:count]
 
 
 @inline

@@ -37,16 +37,17 @@ def sums_of_squares(X: Any, labels: Any, weights: Any = None) -> SumsOfSquares:
     weights = as_weights(weights, len(X))
     size = np.bincount(codes, weights, len(names))
     arguments = X, EQUAL_WEIGHTS if weights is None else weights, read_only(codes)
+    divisors = np.where(size > 0, size, 1)[:, None]
     centres = np.zeros((len(names), X.shape[1]))
     # The second pass corrects the means, and the third measures from them, so offsets cost nothing.
     with np.errstate(invalid="ignore", over="ignore"):
         for _ in range(2):
             offsets, _squares = _deviations(*arguments, centres)
-            centres += offsets / np.where(size > 0, size, 1)[:, None]
+            centres += offsets / divisors
         if not np.isfinite(centres).all():
             require_finite(X)
         offsets, withinss = _deviations(*arguments, centres)
-        residuals = offsets / np.where(size > 0, size, 1)[:, None]
+        residuals = offsets / divisors
         withinss = np.maximum(withinss - (offsets * residuals).sum(axis=1), 0)
         apart = centres - centres[size.argmax()] + residuals
         apart -= np.average(apart, axis=0, weights=size)

@@ -1,5 +1,6 @@
 """One pass over rows in memory: follow the centres, relabel the rows, update the sums."""
 
+import itertools
 import math
 from functools import partial
 
@@ -20,7 +21,6 @@ from coterie.kmeans.rows.sums import follow_moves
 _CYCLES_PER_CALL = 2e8  # about 0.1 s, which is how long Ctrl-C waits
 _CYCLES_PER_THREAD = 7e4
 _IDLE_POLLS = 1000  # a few tenths of a millisecond
-_UNFINISHED = -1
 
 
 class Assigner:
@@ -47,18 +47,15 @@ class Assigner:
             (threads, state.group_size * LANES + tile_words(state.words.shape[1])), np.int32
         )
 
-    def assign(self, centres: np.ndarray) -> int:
-        """Give each row its nearest centre, and return how many labels changed."""
-        self._call_helpers()
+    def assign(self, centres: np.ndarray) -> None:
+        """Give each row its nearest centre."""
         arguments = self._origin, self._scratch, self._at_work, self._team.recalls
-        moved = _work(self.state, centres, *arguments, 0, 0, self._blocks_per_call)
-        calls = 0
-        while moved == _UNFINISHED:
-            calls += 1
-            progress.report("Assigning rows", calls)
+        for calls in itertools.count(1):
             self._call_helpers()
-            moved = _work(self.state, centres[:0], *arguments, 0, 0, self._blocks_per_call)
-        return moved
+            if _work(self.state, centres, *arguments, 0, 0, self._blocks_per_call):
+                return
+            centres = centres[:0]  # the round is open: later calls only carry it on
+            progress.report("Assigning rows", calls)
 
     def _call_helpers(self) -> None:
         for worker in range(1, len(self._at_work)):
@@ -80,8 +77,8 @@ def _work(
     recalls_before: int,
     worker: int,
     most_blocks: int,
-) -> int:
-    """Worker 0 is the caller. It opens a round if it brings centres, and closes it if it can."""
+) -> bool:
+    """Worker 0 is the caller. It opens a round if it brings centres, and says if it closed it."""
     if worker == 0 and len(centres):
         _follow(state, centres, origin)
         sharing.open_round(state.board)
@@ -95,19 +92,19 @@ def _work(
             sharing.await_turn(state.board, stripe, block)
             if len(state.sums):
                 follow_moves(state, stripe, block, moves, moved)
-            sharing.finish(state.board, stripe, block, moved)
+            sharing.finish(state.board, stripe, block)
             done, idle = done + 1, 0
         elif worker == 0:
-            moved = sharing.close_round(state.board)
+            sharing.close_round(state.board)
             state.round[FRESH] = False
-            return moved
+            return True
         elif idle < _IDLE_POLLS:
             sharing.give_way()
             stripe, idle = own_stripe, idle + 1
         else:
             break
     sharing.publish(at_work, worker, 0)
-    return _UNFINISHED
+    return False
 
 
 @inline
