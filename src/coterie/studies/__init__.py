@@ -1,0 +1,1 @@
+"""Decisions that rest on clusters: peer rankings, sites, and a model for each segment."""
