@@ -1,6 +1,5 @@
 """A saved or fitted model, which gives new rows their segments."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,12 @@ import numpy as np
 import polars as pl
 
 from coterie.api.output import staged
+from coterie.api.results import PathLike, labelled_frame
 from coterie.segments.assign import Placement, assign
 from coterie.segments.model import Model, model_text, read_model
 from coterie.segments.options import Options
 from coterie.table.dates import Order
 from coterie.table.read import Table, read_table
-from coterie.table.write import with_added
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,25 +42,11 @@ class LabelledRows:
     @property
     def table(self) -> Any:
         """The input with segment, segment_name, distance and outlier added; pandas for pandas."""
-        cells = self._labelled()[0]
-        if not self._from_pandas:
-            return cells
-        own = self._source.shape[1]
-        kept = cells.columns[-4 - own : -4]
-        clashes = {
-            old: new
-            for old, new in zip(self._source, kept, strict=True)
-            if old in cells[:, -4:].columns
-        }
-        added = {column.name: column.to_numpy() for column in cells[:, -4:]}
-        return self._source.rename(columns=clashes).assign(**added)
+        return labelled_frame(self._source, self._table, self._added)
 
     @property
-    def _from_pandas(self) -> bool:
-        return hasattr(self._source, "iloc")
-
-    def _labelled(self) -> tuple[pl.DataFrame, list[str]]:
-        return with_added(self._table, self._placement.added_columns(self._model.names))
+    def _added(self) -> pl.DataFrame:
+        return self._placement.added_columns(self._model.names)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -14,10 +14,10 @@ _unfinished: set[Path] = set()
 _moving = threading.Lock()
 
 
-def free_folder(stem: str) -> Path:
-    """stem-segments, or stem-segments-2 and so on if that is taken."""
-    names = (f"{stem}-segments{f'-{n}' if n > 1 else ''}" for n in count(1))
-    return next(Path(name) for name in names if not os.path.lexists(name))
+def free_folder(name: str) -> Path:
+    """The name, or name-2 and so on if that is taken."""
+    names = (f"{name}-{n}" if n > 1 else name for n in count(1))
+    return next(Path(free) for free in names if not os.path.lexists(free))
 
 
 def check_folder(folder: Path, force: bool) -> None:

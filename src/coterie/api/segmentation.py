@@ -1,17 +1,21 @@
 """`coterie.segment` and its result."""
 
-import html
-import json
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from coterie import __version__
-from coterie.api.model import Assignment, LabelledRows, PathLike, SegmentModel
-from coterie.api.output import staged
+from coterie.api.model import Assignment, LabelledRows, SegmentModel
+from coterie.api.results import (
+    PathLike,
+    frame_like,
+    is_pandas,
+    json_data,
+    json_text,
+    notebook_frame,
+    write_results,
+)
 from coterie.compute import progress
 from coterie.segments.findings import Findings
 from coterie.segments.fit import fit_segments
@@ -21,7 +25,6 @@ from coterie.selection.choice import KChoice, Verdict
 from coterie.table.layout import distinct_names
 from coterie.table.read import read_table
 from coterie.table.wording import find_name
-from coterie.table.write import as_writable, write_table
 
 if TYPE_CHECKING:
     from coterie.api.plots import Plots
@@ -118,11 +121,8 @@ class Segmentation(LabelledRows):
                 dated = measure.display.kind == "date"
                 columns.append(means.round().cast(pl.Int32).cast(pl.Date) if dated else means)
         named = dict(zip(distinct_names([c.name for c in columns]), columns, strict=True))
-        if not self._from_pandas:
-            return pl.DataFrame(named)
-        import pandas as pd
-
-        return pd.DataFrame({n: c.to_numpy() for n, c in named.items()}).set_index("segment")
+        frame = frame_like(self._source, pl.DataFrame(named))
+        return frame.set_index("segment") if is_pandas(frame) else frame
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -152,8 +152,7 @@ class Segmentation(LabelledRows):
         }
         if found.rule_agreement is not None:
             summary["agreement_with_tree"] = found.rule_agreement
-        # JSON has no infinity, which a perfect fit gives for Calinski-Harabasz.
-        return json.loads(json.dumps(summary), parse_constant=lambda _: None)
+        return json_data(summary)
 
     def assign(self, table: Any, **options: Any) -> Assignment:
         """Give the rows of another table their segments, as `SegmentModel.assign` does."""
@@ -163,7 +162,7 @@ class Segmentation(LabelledRows):
         """The text of report.html."""
         from coterie.report.page import render_report
 
-        return render_report(self.findings, self.choice, __version__)
+        return render_report(self.findings, self.choice)
 
     def save(self, path: PathLike, *, force: bool = False) -> Path:
         """Write the labelled table, model, summary and report to a folder, or a model to .json.
@@ -178,19 +177,19 @@ class Segmentation(LabelledRows):
 
     def write_folder(self, folder: Path, force: bool) -> "Segmentation":
         """Write the four files. The result has this one's notes, and any on what was written."""
-        progress.report("Writing the results", 0)
-        cells, notes = self._labelled()
-        cells, more = as_writable(cells, self._table)
-        noted = (*self.findings.reading_notes, *notes, *more)
-        result = replace(self, findings=replace(self.findings, reading_notes=noted))
-        with staged(folder, force, self._table.path) as staging, ThreadPoolExecutor(1) as writer:
-            written = writer.submit(write_table, cells, self._table, staging / self.file_name)
-            summary = json.dumps(result.summary, indent=1, ensure_ascii=False) + "\n"
-            (staging / "summary.json").write_text(summary, encoding="utf-8")
-            (staging / "model.json").write_text(model_text(self._model), encoding="utf-8")
-            (staging / "report.html").write_text(result.report(), encoding="utf-8")
-            written.result()
-        return result
+
+        def noted(notes: tuple[str, ...]) -> "Segmentation":
+            reading = (*self.findings.reading_notes, *notes)
+            return replace(self, findings=replace(self.findings, reading_notes=reading))
+
+        def files(notes: tuple[str, ...]) -> dict[str, str]:
+            return {
+                "summary.json": json_text(noted(notes).summary),
+                "model.json": model_text(self._model),
+                "report.html": noted(notes).report(),
+            }
+
+        return noted(write_results(folder, force, self._table, self._added, "segments", files))
 
     @property
     def file_name(self) -> str:
@@ -203,6 +202,4 @@ class Segmentation(LabelledRows):
         return "\n".join([f"{title} {self.choice.reason}", *lines])
 
     def _repr_html_(self) -> str:
-        # A frame keeps the report's styles and the notebook's apart.
-        page, style = html.escape(self.report()), "width:100%;height:720px;border:0"
-        return f'<iframe title="Segments" sandbox srcdoc="{page}" style="{style}"></iframe>'
+        return notebook_frame(self.report(), "Segments")

@@ -4,13 +4,15 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, wait
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
-from coterie.api.output import abandon_output
+from coterie.api.output import abandon_output, check_folder, free_folder
 from coterie.compute import progress
 
 Result = TypeVar("Result")
@@ -56,6 +58,37 @@ def run(work: Callable[[], Result], n_jobs: int | None) -> Result:
         os._exit(130)  # an orderly exit would wait for the work
     except (ValueError, OSError, MemoryError) as error:
         raise click.ClickException(_explain(error)) from None
+
+
+def run_and_save(
+    job: str,
+    arguments: Sequence[str],
+    out: Path | None,
+    force: bool,
+    options: Mapping[str, Any],
+    *,
+    suffix: str,
+    page: str,
+) -> tuple[Any, Path]:
+    """Call `job`, given as "module:function", and have its result `write_folder(folder, force)`.
+
+    Gives what that gives, and the folder: `out`, or a new one named for the table, which is the
+    last of the `arguments`, and `suffix`. `page` is the module that renders the report.
+    """
+    (module, function), table = job.split(":"), arguments[-1]
+    name = f"{'stdin' if table == '-' else Path(table.removesuffix('.gz')).stem}-{suffix}"
+
+    def work_and_save() -> tuple[Any, Path]:
+        check_folder(out or free_folder(name), force)
+        work = getattr(import_module(module), function)
+        # Matplotlib loads while Polars and the kernels, which release the GIL, are at work.
+        with ThreadPoolExecutor(1) as loader:
+            loader.submit(import_module, page)
+            result = work(*arguments, **options)
+        folder = out or free_folder(name)
+        return result.write_folder(folder, force and out is not None), folder
+
+    return run(work_and_save, options["n_jobs"])
 
 
 def _explain(error: Exception) -> str:

@@ -1,76 +1,57 @@
-"""The report: one HTML file that needs nothing else."""
+"""The report of a segmentation."""
 
-import re
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from coterie.report import palette, words
-from coterie.report.axes import as_svg
 from coterie.report.charts import legend_lines, plot_distribution, plot_map, profile_lines
 from coterie.report.curves import CURVES, plot_curve, plot_splits
+from coterie.report.render import chart, render
 from coterie.report.tree import plot_tree
 from coterie.segments.findings import Findings
 from coterie.segments.profile import ColumnProfile
-from coterie.table.display import Display, share_text
-from coterie.table.wording import counted, shortened
 
-_TEMPLATES = Path(__file__).with_name("templates")
 _DISTRIBUTIONS = 4
 _PROFILE_LINES = 24  # shown at first; the rest are folded away
-_WIDE = 4.6  # inches: a chart of this width is legible on a phone
 
 
-def render_report(findings: Findings, choice: Any, version: str) -> str:
+def render_report(findings: Findings, choice: Any) -> str:
     """`choice` is the `KChoice` that the segments came from."""
     clustered = [profile for profile in findings.profiles if not profile.described]
     described = [profile for profile in findings.profiles if profile.described]
     lines = profile_lines(clustered)
     cut = len(lines) if len(lines) <= _PROFILE_LINES + 6 else _PROFILE_LINES
     below_tree = 0.4 + 0.055 * min(24, max(map(len, findings.dendrogram.names or [""])))
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(
-            f=findings,
-            choice=choice,
-            version=version,
-            style=Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8")),
-            clustered=clustered,
-            profile_lines=lines[:cut],
-            folded_lines=lines[cut:],
-            described_lines=profile_lines(described),
-            distributions=[(p, _distribution(p)) for p in clustered[:_DISTRIBUTIONS]],
-            map=_chart(partial(plot_map, findings), 3.5, _map_margins(findings)),
-            tree=_chart(
-                partial(plot_tree, findings.dendrogram),
-                3.0 + below_tree,
-                (0.6, below_tree, 0.1, 0.1),
-            ),
-            splits=_chart(
-                lambda ax: plot_splits(choice, ax, findings.surveyed_segments),
-                2.0,
-                (0.05, 0.38, 0.05, 0.02),
-                3.4,
-            ),
-            curves=[
-                (
-                    *CURVES[name],
-                    _chart(partial(plot_curve, choice, name), 2.0, (0.55, 0.38, 0.05, 0.1), 3.4),
-                )
-                for name in CURVES
-            ],
-        )
+    return render(
+        "segment.html",
+        f=findings,
+        choice=choice,
+        clustered=clustered,
+        profile_lines=lines[:cut],
+        folded_lines=lines[cut:],
+        described_lines=profile_lines(described),
+        distributions=[(p, _distribution(p)) for p in clustered[:_DISTRIBUTIONS]],
+        map=chart(partial(plot_map, findings), 3.5, _map_margins(findings)),
+        tree=chart(
+            partial(plot_tree, findings.dendrogram),
+            3.0 + below_tree,
+            (0.6, below_tree, 0.1, 0.1),
+        ),
+        splits=chart(
+            lambda ax: plot_splits(choice, ax, findings.surveyed_segments),
+            2.0,
+            (0.05, 0.38, 0.05, 0.02),
+            3.4,
+        ),
+        curves=[
+            (
+                *CURVES[name],
+                chart(partial(plot_curve, choice, name), 2.0, (0.55, 0.38, 0.05, 0.1), 3.4),
+            )
+            for name in CURVES
+        ],
     )
-
-
-def _chart(
-    draw: Any, height: float, margins: tuple[float, float, float, float], width: float = _WIDE
-) -> Markup:
-    return Markup(as_svg(draw, (width, height), margins))
 
 
 def _map_margins(findings: Findings) -> tuple[float, float, float, float]:
@@ -80,30 +61,4 @@ def _map_margins(findings: Findings) -> tuple[float, float, float, float]:
 def _distribution(profile: ColumnProfile) -> Markup:
     below = 0.12 + 0.17 * legend_lines(profile)
     height = below + 0.25 * len(profile.measures[0].means) + 0.1
-    return _chart(partial(plot_distribution, profile), height, (0.3, below, 0.35, 0.02))
-
-
-def _breakable(text: str) -> Markup:
-    """Lets a narrow cell wrap NumWebVisits or num_web_visits between their words."""
-    return Markup("<wbr>").join(re.split(r"(?<=[a-z])(?=[A-Z])|(?<=_)", text))
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader(_TEMPLATES),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(palette=palette, words=words, counted=counted)
-    environment.filters.update(
-        share=share_text,
-        short=shortened,
-        number=Display(),
-        count="{:,}".format,
-        floor_share=words.floor_share,
-        breakable=_breakable,
-    )
-    return environment
+    return chart(partial(plot_distribution, profile), height, (0.3, below, 0.35, 0.02))

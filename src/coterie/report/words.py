@@ -1,9 +1,11 @@
 """The plain words that the report and the terminal share."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from coterie.segments.findings import Findings
 from coterie.segments.profile import Measure
+from coterie.table.roles import Role
 
 VERDICTS = {
     "natural": ("Natural groups", "The rows really do fall into separate kinds."),
@@ -58,10 +60,10 @@ def index_of(measure: Measure, segment: int) -> str:
     return f"{ratio:,.{2 if close else 1 if ratio < 9.95 else 0}f}×"
 
 
-def roles_by_kind(findings: Findings) -> dict[str, list[tuple[str, str]]]:
+def roles_by_kind(roles: Mapping[str, Role]) -> dict[str, list[tuple[str, str]]]:
     """The columns under each role's title, each with the reason for its role."""
     grouped = {
-        title: [(name, role.reason) for name, role in findings.roles.items() if role.name == kind]
+        title: [(name, role.reason) for name, role in roles.items() if role.name == kind]
         for kind, title in ROLES.items()
     }
     return {title: columns for title, columns in grouped.items() if columns}

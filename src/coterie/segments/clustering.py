@@ -6,13 +6,13 @@ import numpy as np
 
 from coterie import hierarchy
 from coterie.compute import progress
-from coterie.compute.memory import require_memory
-from coterie.compute.threads import Team, spans
+from coterie.compute.threads import Team
 from coterie.kmeans.fit import KMeansFit, fit_kmeans
 from coterie.metrics.squares import SumsOfSquares, sums_of_squares
 from coterie.segments.distances import nearest_points
 from coterie.segments.findings import Dendrogram
 from coterie.segments.gaps import borrow_from_neighbours
+from coterie.segments.inputs import whole_matrix
 from coterie.segments.model import Prototypes
 from coterie.segments.options import MOST_SEGMENTS, Options
 from coterie.selection.agreement import adjusted_rand, pair_off
@@ -22,7 +22,6 @@ from coterie.selection.survey import FIT_ROWS, Survey, sample_rows
 from coterie.selection.verdict import judge
 from coterie.table.preparation import Features
 
-_MOST_DOUBLE_CELLS = 80_000_000  # a larger matrix is held in float32 while the centres settle
 _GAP_ROUNDS = 30
 _PROTOTYPE_COUNTS = (1, 4, 16, 64)
 _ROWS_PER_PROTOTYPE = 5
@@ -48,7 +47,7 @@ class Clustering:
 
 def cluster(features: Features, weights: np.ndarray | None, options: Options) -> Clustering:
     n_jobs, (asked, ks) = options.n_jobs, options.counts()
-    X = _whole_matrix(features, n_jobs)
+    X = whole_matrix(features, n_jobs)
     rows = sample_rows(len(X), FIT_ROWS, weights)
     sample_weights = None if weights is None else weights[rows]
     tree = None
@@ -104,22 +103,6 @@ def cluster(features: Features, weights: np.ndarray | None, options: Options) ->
             ward_agreement=adjusted_rand(by_kmeans, by_ward),
             ward_same_share=float(np.mean(pair_off(by_kmeans, by_ward)[by_kmeans] == by_ward)),
         )
-
-
-def _whole_matrix(features: Features, n_jobs: int | None) -> np.ndarray:
-    shape = len(features), len(features.preparation.sources)
-    cells = shape[0] * shape[1]
-    size = 8 if cells <= _MOST_DOUBLE_CELLS else 4
-    job = f"Segmenting {shape[0]:,} rows by {shape[1]:,} features"
-    require_memory(cells * (size + 2), job, "Name fewer columns with --use.")
-    X = np.empty(shape, f"f{size}")
-
-    def fill(span: tuple[int, int]) -> None:
-        X[slice(*span)] = features.matrix(slice(*span))
-
-    with Team(n_jobs) as team:
-        team.map(fill, spans(len(X), max(256, 250_000 // shape[1])))
-    return X
 
 
 def _count_at_height(tree: np.ndarray, height: float) -> int:

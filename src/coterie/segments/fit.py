@@ -1,6 +1,5 @@
 """A whole segmentation: table in; model, labels and findings out."""
 
-import shlex
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,22 +10,22 @@ from coterie.segments.assign import Placement
 from coterie.segments.clustering import Clustering, cluster
 from coterie.segments.examples import Examples, map_rows
 from coterie.segments.findings import Findings, Segment
+from coterie.segments.inputs import Inputs, prepare_table
 from coterie.segments.model import Model
 from coterie.segments.names import find_traits, name_segments
 from coterie.segments.notes import cautions, gap_notes
-from coterie.segments.options import Options, column_weights, column_wishes, named_columns
+from coterie.segments.options import (
+    Options,
+    command_line,
+)
 from coterie.segments.profile import ColumnProfile, Grouping, profile_column
 from coterie.segments.rules import find_rules
 from coterie.selection.choice import KChoice
 from coterie.selection.methods import check_method
 from coterie.table.columns import Quantity
-from coterie.table.formats import Spelling
-from coterie.table.preparation import Features, prepare
 from coterie.table.read import Table
-from coterie.table.roles import Role
-from coterie.table.scaling import Scaling, learn_preparation, rating_columns
-from coterie.table.schema import TypedTable, row_weights, type_table
-from coterie.table.wording import find_name, listed, quoted
+from coterie.table.schema import TypedTable
+from coterie.table.wording import find_name, quoted
 
 _NAMED_LEAVES = 40
 
@@ -42,29 +41,20 @@ class Fitted:
 
 def fit_segments(table: Table, options: Options) -> Fitted:
     check_method(options.method)
-    names = table.cells.columns
-    progress.report("Preparing the columns", 0)
-    spelling = Spelling(options.decimal, options.date_order)
-    typed = type_table(table, *column_wishes(options, names), spelling, options.n_jobs)
-    weights = None
+    inputs = prepare_table(table, options)
+    weights, features = inputs.weights, inputs.features
     if options.weight is not None:
-        options = replace(options, weight=(name := find_name(options.weight, names)))
-        weights = row_weights(typed.columns[name])
-        if typed.roles[name].name == "ignored":
-            typed = replace(typed, roles=typed.roles | {name: Role("ignored", "row weights")})
-    scaling = _scaling(typed, options, table)
-    preparation, notes = learn_preparation(typed.clustered, scaling, weights, options.n_jobs)
-    features = prepare(preparation, typed.columns, options.n_jobs)
+        options = replace(options, weight=find_name(options.weight, table.cells.columns))
     clustering = cluster(features, weights, options)
 
     progress.report("Describing the segments", 0)
     far = _far_distance(clustering.distances)
     outliers = features.extreme | (clustering.distances > far)
     placement = Placement(clustering.segments, clustering.distances, outliers)
-    findings = _describe(table, typed, features, clustering, placement, weights, options, notes)
+    findings = _describe(table, inputs, clustering, placement, options)
     model = Model(
         method=options.method,
-        preparation=preparation,
+        preparation=features.preparation,
         centres=clustering.centres,
         names=tuple(segment.name for segment in findings.segments),
         sizes=tuple(segment.size for segment in findings.segments),
@@ -74,26 +64,6 @@ def fit_segments(table: Table, options: Options) -> Fitted:
     return Fitted(table, model, placement, clustering.choice, findings)
 
 
-def _scaling(typed: TypedTable, options: Options, table: Table) -> Scaling:
-    clustered = [column.name for column in typed.clustered]
-    if table.cells.height < 2:
-        raise ValueError(f"There is only one row in {table.name}, so nothing to segment.")
-    if not clustered:
-        roles = [f"{quoted(n)} ({role.reason or role.name})" for n, role in typed.roles.items()]
-        raise ValueError(
-            f"No column of {table.name} can be segmented on: {listed(roles)}. Name some with --use."
-        )
-    weights = column_weights(options, table.cells.columns)
-    ratings = named_columns(options.ratings, table.cells.columns)
-    if unused := [quoted(name) for name in [*weights, *ratings] if name not in clustered]:
-        raise ValueError(f"The segments are not based on {listed(unused)}; see --use.")
-    if options.centre_rows or ratings:
-        ratings = ratings or rating_columns(typed.clustered)
-        if len(ratings) < 2:
-            raise ValueError("Centring rows needs two or more columns on one scale: see --ratings.")
-    return Scaling(options.scale, weights, ratings)
-
-
 def _far_distance(distances: np.ndarray) -> float:
     """Tukey's outer fence, kept clear of the bulk where most distances are alike."""
     lower, median, upper, most = np.quantile(distances, [0.25, 0.5, 0.75, 0.95])
@@ -101,15 +71,9 @@ def _far_distance(distances: np.ndarray) -> float:
 
 
 def _describe(
-    table: Table,
-    typed: TypedTable,
-    features: Features,
-    clustering: Clustering,
-    placement: Placement,
-    weights: np.ndarray | None,
-    options: Options,
-    notes: list[str],
+    table: Table, inputs: Inputs, clustering: Clustering, placement: Placement, options: Options
 ) -> Findings:
+    typed, features, weights = inputs.typed, inputs.features, inputs.weights
     segments, k = placement.segments, len(clustering.centres)
     firsts = [np.argmax(segments == segment) for segment in range(k)]
     grouping = Grouping(segments, k, weights, np.union1d(clustering.choice.rows, firsts))
@@ -141,9 +105,6 @@ def _describe(
     if len(dendrogram.rows) <= _NAMED_LEAVES:
         leaves = tuple(examples.label(int(row)) for row in dendrogram.rows)
         dendrogram = replace(dendrogram, names=leaves)
-    source = (
-        shlex.quote(str(table.path).encode(errors="replace").decode()) if table.path else "TABLE"
-    )
     return Findings(
         source=table.name,
         rows=len(segments),
@@ -151,10 +112,10 @@ def _describe(
         scale=options.scale,
         weight=options.weight,
         amount=amount,
-        command=" ".join(["coterie", "segment", source, *options.arguments()]),
+        command=command_line("segment", table, options.arguments()),
         roles=typed.roles,
         reading_notes=(*table.notes, *typed.notes),
-        preparation_notes=(*notes, *gap_notes(profiles, options)),
+        preparation_notes=(*inputs.notes, *gap_notes(profiles, options)),
         k_was_given=options.counts()[0] is not None or options.height is not None,
         cautions=cautions(typed, profiles, clustering, options),
         segments=described,

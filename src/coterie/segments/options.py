@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any, get_args
 
 from coterie.table.dates import Order
+from coterie.table.read import Table
 from coterie.table.scaling import Scale
 from coterie.table.wording import find_name, name_key, quoted
 
@@ -162,3 +163,9 @@ def column_weights(options: Options, columns: Sequence[str]) -> dict[str, float]
 
 def _pairs(text: str) -> list[tuple[str, str]]:
     return [piece.rpartition("=")[::2] for piece in text.split(",")]
+
+
+def command_line(command: str, table: Table, arguments: Sequence[str]) -> str:
+    """The command that makes a result again. `arguments` are already quoted."""
+    path = str(table.path).encode(errors="replace").decode() if table.path else "TABLE"
+    return " ".join(["coterie", command, shlex.quote(path), *arguments])
