@@ -1,5 +1,6 @@
 """Turning what users pass into the arrays that kernels take."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,13 @@ def read_only(array: np.ndarray) -> np.ndarray:
 
 # Kernels take an empty array for "no weights", so that they compile once for both cases.
 EQUAL_WEIGHTS = read_only(np.empty(0))
+ALL_ZERO = "All weights are zero: at least one weight must be a non-zero number."
+
+
+def is_sparse(X: Any) -> bool:
+    """Nobody can hold a sparse matrix before SciPy, which is slow to import, has been."""
+    sparse = sys.modules.get("scipy.sparse")
+    return type(X) is not np.ndarray and sparse is not None and sparse.issparse(X)
 
 
 def as_matrix(X: Any) -> np.ndarray:
@@ -25,17 +33,24 @@ def as_matrix(X: Any) -> np.ndarray:
         raise ValueError("Complex data not supported.")
     if X.ndim != 2 or 0 in X.shape:
         raise ValueError(f"X must be a table of at least one row and column, not shape {X.shape}.")
-    single = X.dtype.kind == "f" and X.dtype.itemsize == 4
-    return read_only(np.require(X, np.float32 if single else np.float64, ["C", "A", "E"]))
+    return read_only(np.require(X, float_type(X.dtype), ["C", "A", "E"]))
 
 
-def require_finite(X: np.ndarray) -> None:
+def float_type(dtype: np.dtype) -> type:
+    return np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64
+
+
+def require_finite(X: np.ndarray, first_row: int = 0) -> None:
     """Refuse NaN and infinity, naming the first such cell."""
     if np.isfinite(X.min()) and np.isfinite(X.max()):
         return
     row, column = np.unravel_index(np.argmin(np.isfinite(X)), X.shape)
-    found = "NaN" if np.isnan(X[row, column]) else "infinity"
-    raise ValueError(
+    raise not_finite(X[row, column], first_row + int(row), int(column))
+
+
+def not_finite(value: float, row: int, column: int) -> ValueError:
+    found = "NaN" if np.isnan(value) else "infinity"
+    return ValueError(
         f"Input X contains {found} at row {row}, column {column} (counting from 0). "
         "Fill or drop such values first."
     )
@@ -50,13 +65,19 @@ def as_weights(weights: Any, rows: int) -> np.ndarray | None:
         weights = np.full(rows, weights)
     if weights.shape != (rows,):
         raise ValueError(f"Expected one weight for each of {rows} rows, not shape {weights.shape}.")
+    require_weights(weights)
+    if not weights.any():
+        raise ValueError(ALL_ZERO)
+    return read_only(np.require(weights, requirements=["C", "A"]))
+
+
+def require_weights(weights: np.ndarray, first_row: int = 0) -> None:
     valid = np.isfinite(weights) & (weights >= 0)
     if not valid.all():
         row = int(np.argmin(valid))
-        raise ValueError(f"Weights must be finite and not negative: row {row} has {weights[row]}.")
-    if not weights.any():
-        raise ValueError("All weights are zero: at least one weight must be a non-zero number.")
-    return read_only(np.require(weights, requirements=["C", "A"]))
+        raise ValueError(
+            f"Weights must be finite and not negative: row {first_row + row} has {weights[row]}."
+        )
 
 
 def as_codes(labels: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:

@@ -85,7 +85,7 @@ def quantise(
     quantised, longest = attempt(spread)
     if 1 < longest < min(_LONGEST, LARGEST_VALUE * quantised.frame.scale):
         return quantised
-    _require_workable(X)
+    require_workable(X)
     extremes = np.stack([X.min(axis=0), X.max(axis=0)])
     return attempt(float(np.abs(extremes - origin).max()) * 2.0**-10)[0]
 
@@ -95,7 +95,7 @@ def _middle(X: np.ndarray) -> tuple[np.ndarray, float]:
     columns = X[:: -(-len(X) // _SAMPLE_ROWS)].T.astype(np.float64, order="C")
     columns.sort()
     if not (columns[:, 0].min() >= -LARGEST_VALUE and columns[:, -1].max() <= LARGEST_VALUE):
-        _require_workable(X)
+        require_workable(X)
     count = columns.shape[1]
     median = columns[:, count // 2]
     # Measured from the median, a constant column's mean is exact.
@@ -105,7 +105,7 @@ def _middle(X: np.ndarray) -> tuple[np.ndarray, float]:
     )
 
 
-def _require_workable(X: np.ndarray) -> None:
+def require_workable(X: np.ndarray) -> None:
     require_finite(X)
     if (size := max(-float(X.min()), float(X.max()))) > LARGEST_VALUE:
         raise ValueError(f"X holds a value of size {size:.3g}; the limit is {LARGEST_VALUE:g}.")

@@ -43,6 +43,11 @@ def row_spans(rows: int, columns: int) -> list[tuple[int, int]]:
     return spans(rows, -(-rows // max(pieces, 1)))
 
 
+def chunk_spans(rows: int, columns: int) -> list[tuple[int, int]]:
+    """Spans short enough that copies and temporary arrays of one are of no account."""
+    return spans(rows, max(256, min(1 << 16, (1 << 20) // columns)))
+
+
 class Team:
     """The calling thread and its helpers, which start on first need and end with the `with`."""
 

@@ -14,11 +14,10 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_random_state
 
-from coterie.compute.checks import as_weights
-from coterie.compute.pairwise import distance_matrix
-from coterie.estimators.validation import checked_rows, require, seed_from
+from coterie.compute.large_arrays import LargeArray
+from coterie.estimators.validation import any_rows, require, seed_from
+from coterie.kmeans.centres import Centres
 from coterie.kmeans.fit import KMeansFit, fit_kmeans
-from coterie.kmeans.predict import error_at, nearest_centres
 
 _ENDINGS = {
     "fixed point": "Converged at iteration {}: strict convergence.",
@@ -29,6 +28,9 @@ _ENDINGS = {
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """K-means clustering: a faster, exact stand-in for `sklearn.cluster.KMeans`.
+
+    X may be an array, a pandas or Polars frame, a SciPy sparse matrix, a NumPy memmap, or a Dask
+    array or frame. For Dask input, `labels_`, `predict` and `transform` are lazy Dask arrays.
 
     Parameters
     ----------
@@ -50,6 +52,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         Has no effect: X is never changed.
     algorithm : {"lloyd", "elkan"}, default="lloyd"
         Has no effect: distance bounds are chosen from the shape of the job.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        "cosine" compares directions, as suits text and embeddings. Centres then have length 1,
+        and `inertia_` and `transform` are in cosine distance.
     n_jobs : int or None, default=None
         Threads. None is every usable core, or OMP_NUM_THREADS. It changes no bit of the result.
 
@@ -79,6 +84,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         random_state: Any = None,
         copy_x: bool = True,
         algorithm: str = "lloyd",
+        metric: str = "euclidean",
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -90,26 +96,28 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.random_state = random_state
         self.copy_x = copy_x
         self.algorithm = algorithm
+        self.metric = metric
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X. A row of weight 0 gets a label and has no other effect."""
         self._check_parameters()
-        X = checked_rows(self, X, fitting=True)
-        init = self.init
+        rows, init = any_rows(self, X, fitting=True), self.init
         if callable(init):
             state = self.random_state
             if not isinstance(state, np.random.Generator):
                 state = check_random_state(state)
+            X = X if isinstance(rows, LargeArray) else rows
             init = lambda: self.init(X, self.n_clusters, random_state=state)  # noqa: E731
         fit = fit_kmeans(
-            X,
+            rows,
             int(self.n_clusters),
             weights=sample_weight,
             init=init,
             n_init=self.n_init,
             max_iter=int(self.max_iter),
             tol=float(self.tol),
+            cosine=self.metric == "cosine",
             seed=seed_from(self.random_state) if isinstance(init, str) else None,
             n_jobs=self.n_jobs,
             log=_print_iteration if self.verbose else None,
@@ -124,16 +132,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def predict(self, X: Any) -> np.ndarray:
         """The nearest centre to each row."""
-        return nearest_centres(self._new_rows(X), self.cluster_centers_, self.n_jobs)
+        return self._centres().nearest(any_rows(self, X, fitting=False))
 
     def transform(self, X: Any) -> np.ndarray:
         """The distance from each row to each centre."""
-        return distance_matrix(self._new_rows(X), self.cluster_centers_, self.n_jobs)
+        return self._centres().distances(any_rows(self, X, fitting=False))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the weighted sum of squared distances to the nearest centres."""
-        X = self._new_rows(X)
-        return -error_at(X, self.cluster_centers_, as_weights(sample_weight, len(X)), self.n_jobs)
+        """Minus what `inertia_` would be for these rows."""
+        return -self._centres().error(any_rows(self, X, fitting=False), sample_weight)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         return self.fit(X, sample_weight=sample_weight).labels_
@@ -151,10 +158,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _new_rows(self, X: Any) -> np.ndarray:
+    def _centres(self) -> Centres:
         if not hasattr(self, "cluster_centers_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        return checked_rows(self, X, fitting=False)
+        return Centres(self.cluster_centers_, self.metric == "cosine", self.n_jobs)
 
     def _check_parameters(self) -> None:
         def is_count(value: Any) -> bool:
@@ -175,6 +182,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             "a number of at least 0",
         )
         require(self, "algorithm", self.algorithm in ("lloyd", "elkan"), "'lloyd' or 'elkan'")
+        require(self, "metric", self.metric in ("euclidean", "cosine"), "'euclidean' or 'cosine'")
         require(self, "n_jobs", isinstance(self.n_jobs, Integral | None), "an int or None")
         if self.n_init not in ("auto", 1) and not (
             isinstance(self.init, str) or callable(self.init)

@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from coterie.compute.checks import as_matrix
+from coterie.compute.large_arrays import as_large_array
 
 MOST_DENSE_CELLS = 250_000_000
 
@@ -36,6 +37,18 @@ def checked_rows(estimator: Any, X: Any, *, fitting: bool) -> np.ndarray:
     return as_matrix(
         validate_data(estimator, X, reset=fitting, dtype=floats, ensure_all_finite=False)
     )
+
+
+def any_rows(estimator: Any, X: Any, *, fitting: bool) -> Any:
+    """Like `checked_rows`, but a sparse matrix stays sparse and a large array stays where it is."""
+    if type(X) is not np.ndarray:
+        large = as_large_array(X, estimator.n_jobs)
+        if large or (sparse.issparse(X) and X.ndim == 2):
+            # Only the columns are looked at, and a Dask frame keeps those in an empty pandas one.
+            columns = X._meta if hasattr(X, "columns") else X
+            validate_data(estimator, columns, reset=fitting, skip_check_array=True)
+            return large or X
+    return checked_rows(estimator, X, fitting=fitting)
 
 
 def require(estimator: Any, name: str, valid: bool, expected: str) -> None:

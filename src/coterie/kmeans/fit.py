@@ -1,37 +1,27 @@
 """A whole k-means fit, from checked input to labels."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from coterie.compute import progress
-from coterie.compute.checks import as_matrix, as_weights, require_finite
+from coterie.compute.checks import as_matrix, as_weights, is_sparse, require_finite
+from coterie.compute.exact import unit_rows
+from coterie.compute.large_arrays import LargeArray
 from coterie.compute.threads import Team
-from coterie.kmeans.lloyd import Descent, Ending, lloyd
 from coterie.kmeans.predict import nearest_centres
 from coterie.kmeans.rows.memory import MemoryRows
+from coterie.kmeans.rows.sphere import without_blank_rows
+from coterie.kmeans.runs import KMeansFit as KMeansFit
+from coterie.kmeans.runs import Plan, best_run, weight_unit
+from coterie.kmeans.runs import padded_to as padded_to
 from coterie.kmeans.sampling import distinct_rows
-from coterie.kmeans.search import search
-from coterie.kmeans.starts import METHODS, given_start, random_start
+from coterie.kmeans.starts import given_start
 
-_RANDOM_STARTS = 10  # what n_init="auto" means for starts weaker than k-means++
 _MOST_ROWS_TO_SORT = 1024
-
-
-@dataclass(frozen=True)
-class KMeansFit:
-    centres: np.ndarray
-    labels: np.ndarray
-    inertia: float
-    iterations: int
-    ending: Ending
-    found: int  # labels run from 0 to found - 1; any further centres repeat the first
-
-    @property
-    def converged(self) -> bool:
-        return self.ending != "max_iter"
+_MOST_CELLS_TO_FILL = 100_000  # so small a sparse matrix is quicker dense
 
 
 def fit_kmeans(
@@ -43,74 +33,51 @@ def fit_kmeans(
     n_init: int | str = "auto",
     max_iter: int = 300,
     tol: float = 1e-4,
+    cosine: bool = False,
     seed: int | np.random.Generator | None = None,
     n_jobs: int | None = None,
     log: Callable[[int, float], None] | None = None,
 ) -> KMeansFit:
-    """Cluster the rows of X.
+    """Cluster the rows of an array, a sparse matrix or a `LargeArray`.
 
     `init` is one of `METHODS`, centres, a label for each row, or a function that gives either.
     `log` hears the number and the error of each iteration on all rows.
     """
+    plan = Plan(k, init, n_init, max_iter, tol, cosine, seed, n_jobs, log)
+    if isinstance(X, LargeArray):
+        from coterie.kmeans.fit_parts import fit_parts
+
+        return fit_parts(X, weights, plan)
+    if is_sparse(X) and math.prod(X.shape) <= _MOST_CELLS_TO_FILL:
+        X = X.toarray()
+    if is_sparse(X):
+        from coterie.kmeans.sparse.fit import fit_sparse
+
+        return fit_sparse(X, weights, plan)
     X = as_matrix(X)
-    if not 1 <= k <= len(X):
-        raise ValueError(f"n_samples={len(X)} should be >= n_clusters={k}, and that at least 1.")
-    if isinstance(init, str) and init not in METHODS:
-        raise ValueError(f"init must be one of {', '.join(METHODS)}, or an array; not {init!r}.")
+    plan.check(len(X))
     weights = as_weights(weights, len(X))
-    count = _RANDOM_STARTS if n_init == "auto" else int(n_init)
-    given = None
-    if callable(init):
-        given = [given_start(init(), X, weights, k) for _ in range(count)]
-    elif not isinstance(init, str):
-        given = [given_start(init, X, weights, k)]
-
-    kept, kept_weights, weight_unit = _rows_that_count(X, weights, merge=given is None)
     with Team(n_jobs) as team:
-        rows = MemoryRows(kept, kept_weights, team, np.concatenate(given) if given else None)
-
-        def in_callers_units(error: float) -> float:
-            return error / rows.scale / rows.scale * weight_unit
-
-        def observe(iteration: int) -> None:
-            progress.report("Settling the centres", iteration)
-            if log:
-                log(iteration, in_callers_units(rows.error()))
-
-        best: tuple[float, Descent, np.ndarray] | None = None
-        for start in given or _starts(
-            rows, k, init, n_init == "auto", count, np.random.default_rng(seed)
-        ):
-            rows.forget()
-            descent = lloyd(rows, start, max_iter, tol, observe)
-            if best is None or rows.error() < best[0]:
-                best = rows.error(), descent, rows.labels
-    assert best
-    error, descent, labels = best
-    centres, found = descent.centres, np.count_nonzero(descent.weights)
-    if found < k:
-        centres = padded_to(k, centres[descent.weights > 0])
-    if found < k or kept is not X:
-        labels = nearest_centres(X, centres, n_jobs)
-    inertia = in_callers_units(error)
-    return KMeansFit(
-        centres.astype(X.dtype), labels, inertia, descent.iterations, descent.ending, int(found)
-    )
+        if not cosine:
+            return _fit_rows(X, weights, plan, team)
+        X, lengths = unit_rows(X, team)
+        weights, lost = without_blank_rows(weights, lengths)
+        fit = _fit_rows(as_matrix(X), weights, plan, team)
+    fit.labels[lengths == 0] = 0
+    return replace(fit, inertia=fit.inertia + lost)
 
 
-def padded_to(k: int, centres: np.ndarray) -> np.ndarray:
-    """k centres, of which the spare ones repeat the first. Ties go to it, so they stay unused."""
-    return np.concatenate([centres, centres[:1].repeat(k - len(centres), axis=0)])
-
-
-def _starts(
-    rows: MemoryRows, k: int, method: str, auto: bool, count: int, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
-    if auto and method == "k-means++":
-        yield search(rows, k, rng)
-        return
-    for _ in range(count):
-        yield random_start(method, rows, k, rng)
+def _fit_rows(X: np.ndarray, weights: np.ndarray | None, plan: Plan, team: Team) -> KMeansFit:
+    given = plan.given_starts(lambda init: given_start(init, X, weights, plan.k))
+    kept, kept_weights, unit = _rows_that_count(X, weights, merge=not given)
+    rows = MemoryRows(kept, kept_weights, team, np.concatenate(given) if given else None)
+    starts = given or plan.drawn_starts(rows, np.random.default_rng(plan.seed))
+    fit = best_run(rows, starts, plan, unit, X.dtype)
+    if fit.found < plan.k or kept is not X:
+        del rows  # their bounds make room
+        team.recall()
+        return replace(fit, labels=nearest_centres(X, fit.centres, plan.n_jobs))
+    return fit
 
 
 def _rows_that_count(
@@ -126,7 +93,7 @@ def _rows_that_count(
         X, weights = distinct_rows(X, weights)
     if weights is None:
         return X, None, 1.0
-    unit = 2.0 ** min(np.frexp(weights.max())[1].item(), 1023)
+    unit = weight_unit(weights.max())
     weights = weights / unit
     if not weights.all():
         require_finite(X)

@@ -31,37 +31,40 @@ _ROWS_PER_CLUSTER = 150
 _RACE_ITERATIONS = 30  # reached only on a flat landscape, where any start would take longer still
 
 
-def search(rows: MemoryRows, k: int, rng: np.random.Generator) -> np.ndarray:
-    count, columns = rows.X.shape
-    if k == 1 or k >= count:
-        return rows.X[np.arange(k) % count].astype(np.float64)
+def sample_size(count: int, k: int) -> int:
+    """How many rows the search needs to see."""
+    if k > _FEW_CLUSTERS:
+        return max(_ROWS_PER_CLUSTER * k, min(max(count // 32, 15_000), 100_000))
+    return min(max(count // 16, 30_000), 200_000)
+
+
+def search(
+    rows: MemoryRows, k: int, rng: np.random.Generator, stands_for: int | None = None
+) -> np.ndarray:
+    """`stands_for` is the count of all rows, if these are already a sample of `sample_size`."""
+    count, columns = stands_for or len(rows), rows.X.shape[1]
+    if k == 1 or k >= len(rows):
+        return rows.X[np.arange(k) % len(rows)].astype(np.float64)
     progress.report("Searching for centres", 0)
-    sweep = cycles_per_sweep(count, columns, k)
+    size, sweep = sample_size(count, k), cycles_per_sweep(count, columns, k)
+    if len(rows) > 5 * size:  # otherwise the copy would save little time, and take much memory
+        rows = draw_samples(rows, k, size, 1, rng)[0].rows_of(rows.X, rows.team)
     if k > _FEW_CLUSTERS and sweep > _TINY_SWEEP:
-        return _search_many(rows, k, rng)
+        return _search_many(rows, k, count, rng)
     if sweep < _SMALL_SWEEP or count <= _SAMPLE_ROWS * (2 if sweep > _LARGE_SWEEP else 4):
         return _swap_on_all(rows, k, _SPARE_CYCLES * min(k, 10) / sweep, rng)
-    rows = _cut_down(rows, min(max(count // 16, 30_000), 200_000), k, rng)
     winner, flat = _race(rows, _swap_on_samples(rows, k, 8, rng))
     # The small dips of a flat landscape are noise to a sample, and must be found on more rows.
     return split_merge_search(rows, winner, rng) if flat and k >= _FEWEST_TO_RESHUFFLE else winner
 
 
-def _search_many(rows: MemoryRows, k: int, rng: np.random.Generator) -> np.ndarray:
-    count, columns = rows.X.shape
-    size = max(_ROWS_PER_CLUSTER * k, min(max(count // 32, 15_000), 100_000))
-    rows = _cut_down(rows, size, k, rng)
+def _search_many(rows: MemoryRows, k: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    columns = rows.X.shape[1]
     if count > 5 * _SAMPLE_ROWS and cycles_per_sweep(_SAMPLE_ROWS, columns, k) < _SMALL_SWEEP:
         start = _race(rows, _swap_on_samples(rows, k, 2, rng))[0]
     else:
         start = plus_plus(rows, k, rng)[0]
     return split_merge_search(rows, start, rng)
-
-
-def _cut_down(rows: MemoryRows, size: int, k: int, rng: np.random.Generator) -> MemoryRows:
-    if len(rows.X) <= 5 * size:  # the copy would save little time, and take much memory
-        return rows
-    return draw_samples(rows, k, size, 1, rng)[0].rows_of(rows.X, rows.team)
 
 
 def _swap_on_all(

@@ -1,15 +1,17 @@
 """Rows in one array."""
 
-import math
+from functools import partial
 
 import numpy as np
 
 from coterie.compute.checks import EQUAL_WEIGHTS, read_only
 from coterie.compute.exact import distances_to_own_centres
+from coterie.compute.parts import LocalParts, Parts
 from coterie.compute.quantised import quantise
-from coterie.compute.threads import Team
+from coterie.compute.threads import Team, chunk_spans
 from coterie.kmeans.rows.assigner import Assigner
-from coterie.kmeans.rows.protocol import Step
+from coterie.kmeans.rows.protocol import Assigned, Step
+from coterie.kmeans.rows.refill import equal_rows, farthest_rows
 from coterie.kmeans.rows.sums import force, summarise
 
 
@@ -29,7 +31,6 @@ class MemoryRows:
 
     @property
     def labels(self) -> np.ndarray:
-        """The labels of the last step. The next step writes over them."""
         assert self._assigner
         return self._assigner.labels
 
@@ -41,27 +42,15 @@ class MemoryRows:
         return summarise(self._assigner.state)
 
     def forget(self) -> None:
-        """Drop the bounds, ahead of centres that have nothing to do with the last."""
         self.team.recall()
         self._assigner = None
 
     def refill(self, step: Step) -> Step:
         assert self._assigner
-        distances = self.squared_distances()
         empty = np.flatnonzero(step.weights == 0).tolist()
-        while empty and distances.any():
-            rank = min(len(empty), len(distances))
-            far = np.flatnonzero(
-                distances >= (np.partition(distances, -rank)[-rank] or math.ulp(0))
-            )
-            while empty and len(far):
-                # A row takes its copies along, as one row with their summed weight would.
-                row = far[distances[far].argmax()]
-                copies = far[distances[far] == distances[row]]
-                copies = copies[(self.X[copies] == self.X[row]).all(axis=1)]
-                force(self._assigner.state, copies, empty.pop(0))
-                distances[copies] = 0
-                far = far[distances[far] > 0]
+        far = farthest_rows(self.squared_distances(), len(empty), partial(equal_rows, self.X))
+        for label, rows in zip(empty, far, strict=False):
+            force(self._assigner.state, rows, label)
         self._error = None
         return summarise(self._assigner.state)
 
@@ -76,7 +65,13 @@ class MemoryRows:
         self._error = self._measure(self._centres, self.labels, distances)
         return distances
 
-    def nearest(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def take(self, positions: np.ndarray) -> np.ndarray:
+        return self.X.take(positions, axis=0)
+
+    def assigned(self, centres: np.ndarray) -> Parts[Assigned]:
         """Each row's nearest centre and its squared distance, with no sums or bounds kept."""
         once = Assigner(self.X, self.weights, self.quantised, centres, self.team, once=True)
         once.assign(centres)
@@ -85,7 +80,9 @@ class MemoryRows:
         self.team.recall()
         distances = np.empty(len(self.X))
         self._measure(centres, labels, distances)
-        return labels, distances
+        whole = Assigned(self.X, self.weights, labels, distances)
+        chunks = [slice(*span) for span in chunk_spans(*self.X.shape)]
+        return LocalParts(lambda: (Assigned(*(own[c] for own in whole)) for c in chunks), 1)
 
     def _measure(self, centres: np.ndarray, labels: np.ndarray, out: np.ndarray | None) -> float:
         return distances_to_own_centres(

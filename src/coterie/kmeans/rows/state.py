@@ -83,8 +83,6 @@ def new_state(
             slots[0] = _neighbours_together((centres - frame.origin) * frame.scale, size)
             slots[2] = slots[0].argsort()
         slots[1] = slots[2] // size
-    sums = aligned((0 if once else stripes, k, 2, SHORT + round_up(columns, SHORT)))
-    sums.fill(0)
     return State(
         X=X,
         weights=weights,
@@ -95,13 +93,19 @@ def new_state(
         centre_words=np.empty((k, quantised.words.shape[1]), np.int32),
         slots=slots,
         travel=np.zeros(k + max(groups, 8), np.float32),
-        sums=sums,
+        sums=zero_sums(0 if once else stripes, k, columns),
         board=new_board(blocks, stripes),
         round=np.array([True, quantised.error]),
         group_size=size,
         scale=frame.scale,
         exact_scale=frame.exact_scale,
     )
+
+
+def zero_sums(stripes: int, k: int, columns: int) -> np.ndarray:
+    sums = aligned((stripes, k, 2, SHORT + round_up(columns, SHORT)))
+    sums.fill(0)
+    return sums
 
 
 def _neighbours_together(centres: np.ndarray, size: int) -> np.ndarray:

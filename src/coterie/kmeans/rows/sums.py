@@ -14,15 +14,41 @@ from coterie.compute.exact import add_product, load_wide, quotient, squared_dist
 from coterie.compute.intrinsics import prefetch
 from coterie.compute.jit import inline, kernel
 from coterie.compute.simd import LANES, SHORT, Pointer, pointer
+from coterie.compute.threads import Team, spans
 from coterie.kmeans.rows.protocol import Step
-from coterie.kmeans.rows.state import BLOCK_ROWS, FRESH, ROW_BITS, State
+from coterie.kmeans.rows.state import BLOCK_ROWS, FRESH, ROW_BITS, State, zero_sums
+
+_CELLS_PER_TASK = 200_000
 
 
 def summarise(state: State) -> Step:
-    means, weights = np.empty_like(state.centres), np.empty(len(state.centres))
-    single, totals = state.X.dtype.itemsize == 4, np.empty(state.sums.shape[2:])
-    figures = _means(state.sums, totals, state.centres, state.exact_scale, single, means, weights)
-    return Step(means, weights, *figures)
+    return step_from(state.sums, state.centres, state.exact_scale, state.X.dtype.itemsize == 4)
+
+
+def step_from(
+    sums: np.ndarray, centres: np.ndarray, scale: float, single: bool, team: Team | None = None
+) -> Step:
+    """The step that the stripes' sums come to. `single` rounds the means to float32."""
+    k = len(centres)
+    means, weights = np.empty_like(centres), np.empty(k)
+
+    def finish(span: tuple[int, int]) -> tuple[float, float, int]:
+        totals = np.empty(sums.shape[2:])
+        return _means(sums, totals, centres, scale, single, means, weights, *span)
+
+    if team is None or centres.size < _CELLS_PER_TASK:
+        return Step(means, weights, *finish((0, k)))
+    pieces = spans(k, max(-(-_CELLS_PER_TASK // (2 * centres.shape[1])), k // 8))
+    shift, gain, empty = map(sum, zip(*team.map(finish, pieces), strict=True))
+    return Step(means, weights, shift, gain, empty)
+
+
+def sum_by_label(
+    X: np.ndarray, weights: np.ndarray, labels: np.ndarray, centres: np.ndarray, scale: float
+) -> tuple[np.ndarray, float]:
+    """One stripe of sums, made afresh, and the rows' error."""
+    sums = zero_sums(1, *centres.shape)[0]
+    return sums, _add_rows(X, weights, labels, centres, scale, sums) if len(X) else 0.0
 
 
 @inline
@@ -89,6 +115,38 @@ def force(state: State, rows: np.ndarray, label: int) -> None:
 
 
 @kernel
+def _add_rows(
+    X: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    centres: np.ndarray,
+    scale: float,
+    sums: np.ndarray,
+) -> float:
+    columns, width, error = X.shape[1], sums.shape[2], 0.0
+    for row in range(len(X)):
+        values, high = pointer(X, row * columns), pointer(sums, labels[row] * 2 * width)
+        weight = weights[row] if weights.size else 1.0
+        _add_row(high, pointer(high, width), values, columns, weight)
+        centre = pointer(centres, labels[row] * columns)
+        error += squared_distance(values, centre, columns, scale) * weight
+    return error
+
+
+@inline
+def _add_cluster(high: Pointer, low: Pointer, other: Pointer, width: int) -> None:
+    for at in range(width):
+        high[at], low[at] = add_product(high[at], low[at] + other[width + at], other[at], 1.0)
+
+
+@kernel
+def add_sums(total: np.ndarray, stripe: np.ndarray) -> None:
+    width = total.shape[2]
+    for at in range(0, total.size, 2 * width):
+        _add_cluster(pointer(total, at), pointer(total, at + width), pointer(stripe, at), width)
+
+
+@kernel
 def _means(
     sums: np.ndarray,
     totals: np.ndarray,
@@ -97,18 +155,20 @@ def _means(
     single: bool,
     means: np.ndarray,
     weights: np.ndarray,
+    first: int,
+    stop: int,
 ) -> tuple[float, float, int]:
     k, columns = centres.shape
     width = totals.shape[1]
-    high, low = pointer(totals, 0), pointer(totals, width)
     shift, gain, empty = 0.0, 0.0, 0
-    for label in range(k):
-        for at in range(2 * width):
-            high[at] = 0.0
-        for stripe in range(len(sums)):
-            part = pointer(sums, (stripe * k + label) * 2 * width)
-            for at in range(width):
-                high[at], low[at] = add_product(high[at], low[at] + part[width + at], part[at], 1.0)
+    for label in range(first, stop):
+        high = pointer(totals, 0) if len(sums) > 1 else pointer(sums, label * 2 * width)
+        low = pointer(high, width)
+        if len(sums) > 1:
+            for at in range(2 * width):
+                high[at] = 0.0
+            for stripe in range(len(sums)):
+                _add_cluster(high, low, pointer(sums, (stripe * k + label) * 2 * width), width)
         centre, mean = pointer(centres, label * columns), pointer(means, label * columns)
         weight_high, weight_low = high[0], low[0]
         occupied = high[1] > 0 and weight_high + weight_low > 0

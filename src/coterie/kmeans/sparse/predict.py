@@ -1,0 +1,38 @@
+"""Sparse rows against fitted centres."""
+
+import numpy as np
+
+from coterie.compute.exact import exact_scale_for
+from coterie.compute.sparse_rows import Sparse
+from coterie.compute.threads import Team
+from coterie.kmeans.sparse.distances import (
+    Table,
+    empty_columns,
+    nearest,
+    tabulate,
+    to_all_centres,
+    to_own_centres,
+)
+
+
+def _table(X: Sparse, centres: np.ndarray, dtype: type, team: Team) -> Table:
+    centres = np.ascontiguousarray(centres, np.float64)
+    scale = exact_scale_for(max(X.largest, -centres.min(), centres.max()))
+    return tabulate(centres, scale, empty_columns(*centres.shape, dtype), team)
+
+
+def nearest_to_sparse(X: Sparse, centres: np.ndarray, team: Team) -> np.ndarray:
+    return nearest(X, _table(X, centres, np.float32, team), team)
+
+
+def sparse_distances(X: Sparse, centres: np.ndarray, team: Team) -> np.ndarray:
+    table = _table(X, centres, X.values.dtype.type, team)
+    distances = to_all_centres(X, table, team)
+    return np.ldexp(distances, -int(np.log2(table.scale)), out=distances)
+
+
+def sparse_error(X: Sparse, centres: np.ndarray, weights: np.ndarray | None, team: Team) -> float:
+    table = _table(X, centres, np.float32, team)
+    errors = to_own_centres(X, table, nearest(X, table, team), team)
+    errors = errors / table.exact_scale / table.exact_scale
+    return float((errors if weights is None else errors * weights).sum())
