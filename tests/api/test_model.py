@@ -102,7 +102,7 @@ def test_a_flag_may_be_saved_in_other_words():
 def test_a_saved_model_does_not_guess_the_order_of_day_and_month(tmp_path):
     model = load(segment(dated_flags(), 3).save(tmp_path / "model.json"))
     row = pl.DataFrame({"day": ["11/02/2024"], "vip": [True], "spend": [None]})
-    with pytest.raises(ValueError, match="date_order"):
+    with pytest.raises(ValueError, match="date-order"):
         model.assign(row)
     told = model.assign(row, date_order="mdy")
     assert told.distances == model.assign(row.with_columns(day=pl.lit("2024-11-02"))).distances

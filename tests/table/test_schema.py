@@ -200,7 +200,8 @@ def test_an_index_of_whole_numbers_is_an_id_however_it_is_saved(tmp_path):
         ("mobile", lambda i: str(100 + i * i), "number"),
         ("v", lambda i: str(1_700_000_000_000 + 977 * i * i), "number"),
         ("v", lambda i: f"{'$€'[i % 2]}{i}.50", "ignored"),
-        ("v", lambda i: f"1:{i:02}:30", "ignored"),
+        ("v", lambda i: f"14:{i:02}:30", "ignored"),
+        ("v", lambda i: f"1:{i:02}:30", "number"),
     ],
 )
 def test_long_codes_and_quantities_that_cannot_be_read(name, cell, role):

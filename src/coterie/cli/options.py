@@ -56,6 +56,10 @@ reading = together(
     ),
 )
 
+as_of = click.option(
+    "--as-of", metavar="DATE", help="The day that recency counts to. Later lines are left out."
+)
+
 seed = click.option(
     "--seed", type=int, default=0, metavar="N", help="For the random starts. Default: 0."
 )

@@ -38,7 +38,17 @@ _METHODS = [
 @shared.columns("--ignore", "Leave these out.")
 @shared.columns("--id", "What names each row.")
 @shared.kinds
-@click.option("--amount", metavar="COL", help="Show each segment's share of this column's total.")
+@click.option("--per", metavar="COL", help="Roll the rows up to one for each value of this column.")
+@click.option(
+    "--amount",
+    metavar="COL",
+    help="Show each segment's share of this column's total. With --per: each line's money.",
+)
+@click.option("--quantity", metavar="COL", help="With --per and --price, in place of --amount.")
+@click.option("--price", metavar="COL", help="The price of one unit.")
+@click.option("--invoice", metavar="COL", help="Count orders by this column. Default: by day.")
+@click.option("--shares", metavar="COL", help="Add the share of spending on each of its values.")
+@shared.as_of
 @click.option("--weight", metavar="COL", help="How much each row counts.")
 @click.option("--column-weights", metavar="COL=W,...", help="How much columns count; 1 is usual.")
 @click.option(
@@ -63,6 +73,9 @@ def segment(table: str, out: Path | None, force: bool, **options: Any) -> None:
 
     TABLE is CSV, TSV, aligned text, Excel or Parquet, perhaps gzipped; - is standard input.
     Writes the labelled table, report.html, model.json and summary.json.
+
+    For transactions, --per COL --date COL --amount COL gives each customer a recency, frequency,
+    monetary value, tenure and average order. --per alone averages a panel.
     """
     job, page = "coterie.api.segmentation:segment", "coterie.report.page"
     result, folder = run_and_save(job, [table], out, force, options, suffix="segments", page=page)

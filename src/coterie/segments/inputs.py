@@ -9,7 +9,7 @@ from coterie.compute import progress
 from coterie.compute.memory import require_memory
 from coterie.compute.threads import Team, spans
 from coterie.segments.options import Options, column_weights, column_wishes, named_columns
-from coterie.table.formats import Spelling
+from coterie.table.formats import Format, Spelling
 from coterie.table.preparation import Features, prepare
 from coterie.table.read import Table
 from coterie.table.roles import Role
@@ -29,12 +29,16 @@ class Inputs:
 
 
 def prepare_table(
-    table: Table, options: Options, held_out: Mapping[str, str] | None = None
+    table: Table,
+    options: Options,
+    held_out: Mapping[str, str] | None = None,
+    formats: Mapping[str, Format] | None = None,
 ) -> Inputs:
     """Type the columns, learn their preparation and apply it.
 
     The columns in `held_out` are read but never clustered on. Each is given with its purpose, such
     as "the measure", and `options.number` or `options.category` may say how to read it.
+    `formats` are those of a rolled-up table.
     """
     progress.report("Preparing the columns", 0)
     names, held_out = table.cells.columns, dict(held_out or {})
@@ -44,7 +48,7 @@ def prepare_table(
             raise ValueError(f"{quoted(name)} is {purpose}, so it cannot be named in --use.")
         wishes[name] = "describe"
     spelling = Spelling(options.decimal, options.date_order)
-    typed = type_table(table, wishes, kinds, spelling, options.n_jobs)
+    typed = type_table(table, wishes, kinds, spelling, options.n_jobs, formats)
     roles = {name: Role("describe", purpose) for name, purpose in held_out.items()}
     weights = None
     if options.weight is not None:

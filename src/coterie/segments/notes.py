@@ -1,5 +1,7 @@
 """What a reader should be told about a segmentation, beyond how its table was read."""
 
+import shlex
+
 import numpy as np
 
 from coterie.segments.clustering import Clustering
@@ -53,9 +55,11 @@ def _transaction_notes(roles: dict[str, Role]) -> list[str]:
     repeating = [quoted(name) for name, role in roles.items() if role.reason == REPEATED_ID]
     if not repeating or len(repeating) < sum(role.name == "id" for role in roles.values()):
         return []
+    key = shlex.quote(next(name for name, role in roles.items() if role.reason == REPEATED_ID))
     return [
         f"Values of {listed(repeating)} repeat, so these rows look like transactions. Each row "
-        "was segmented by itself; to segment customers, first roll up to one row per customer."
+        f"was segmented by itself; for one row each, pass --per {key}, "
+        "with --date and --amount if the rows are purchases."
     ]
 
 

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from coterie.table.dates import Order
 from coterie.table.read import Table
 from coterie.table.scaling import Scale
-from coterie.table.wording import find_name, name_key, quoted
+from coterie.table.wording import find_name, match_name, name_key, quoted
 
 Names = str | Sequence[str] | None  # a list, or one string with commas between the names
 
@@ -31,7 +31,13 @@ class Options:
     number: Names = None
     category: Names = None
     date: Names = None
+    per: str | None = None
     amount: str | None = None
+    quantity: str | None = None
+    price: str | None = None
+    invoice: str | None = None
+    shares: str | None = None
+    as_of: Any = None
     weight: str | None = None
     column_weights: str | Mapping[str, float] | None = None
     scale: Scale = "auto"
@@ -62,6 +68,15 @@ class Options:
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise ValueError("--seed must be a whole number, 0 or more.")
         self.counts()
+        self._check_roll_up()
+
+    def _check_roll_up(self) -> None:
+        if (self.quantity is None) != (self.price is None) or (self.price and self.amount):
+            raise ValueError("Give --amount, or else both --quantity and --price.")
+        for name in ("quantity", "invoice", "shares", "as_of"):
+            if getattr(self, name) is not None and not (self.per and (self.amount or self.price)):
+                wanted = "--amount, or --quantity and --price" if self.per else "--per"
+                raise ValueError(f"--{name.replace('_', '-')} is for transactions: add {wanted}.")
 
     def counts(self) -> tuple[int | None, Sequence[int] | None]:
         """The k that was asked for, or else the range to choose from."""
@@ -102,18 +117,24 @@ class Options:
         return words
 
 
-def named_columns(names: Names, columns: Sequence[str]) -> list[str]:
-    """The columns meant by a list, or by text with commas, which names may hold too."""
+def named_columns(names: Names, columns: Sequence[str], lax: bool = False) -> list[str]:
+    """The columns meant by a list, or by text with commas, which names may hold too.
+
+    With `lax`, a name that matches no column is passed over.
+    """
     if names is None:
         return []
-    if not isinstance(names, str):
-        return [find_name(str(name), columns) for name in names]
-    keys, pieces, found = set(map(name_key, columns)), names.split(","), []
+    wanted = _split_names(names, columns) if isinstance(names, str) else map(str, names)
+    return [find_name(n, columns) for n in wanted if not lax or match_name(n, columns) is not None]
+
+
+def _split_names(text: str, columns: Sequence[str]) -> list[str]:
+    keys, pieces, found = set(map(name_key, columns)), text.split(","), []
     while pieces:
         sizes = range(len(pieces), 1, -1)
         size = next((n for n in sizes if name_key(",".join(pieces[:n])) in keys), 1)
         if name := ",".join(pieces[:size]).strip():
-            found.append(find_name(name, columns))
+            found.append(name)
         del pieces[:size]
     return found
 

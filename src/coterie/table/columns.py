@@ -10,9 +10,9 @@ from coterie.table.dates import DateFormat
 from coterie.table.numbers import NumberFormat
 
 BLANK = ""  # the key of the level that empty cells form
-_BLANK_TEXTS = ["n/a", "#n/a", "nan", "null", "<na>"]  # not "NA" or "None", which can be answers
+BLANK_TEXTS = ["n/a", "#n/a", "nan", "null", "<na>"]  # not "NA" or "None", which can be answers
 NO_AND_YES = [("no", "yes"), ("0", "1"), ("n", "y")]
-_SYNONYMS = {"true": "yes", "false": "no"}
+SYNONYMS = {"true": "yes", "false": "no"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Category:
     keys: tuple[str, ...]  # sorted; the same however the value was capitalised or padded
     labels: tuple[str, ...]  # the commonest spelling of each
     respelt: int = 0  # cells whose spelling differs from their label
+    spellings: tuple[tuple[str, ...], ...] = ()  # of each key, as typed, the commonest first
 
 
 Column = Quantity | Category
@@ -56,8 +57,10 @@ def read_category(cells: pl.Series) -> Category:
     labels = tidied(spellings["text"])
     keys = level_keys(labels).to_list()
     label_of: dict[str, str] = {}
+    typed: dict[str, list[str]] = {}
     respelt = 0
-    for key, label, count in zip(keys, labels, spellings["count"], strict=True):
+    for key, label, (text, count) in zip(keys, labels, spellings.iter_rows(), strict=True):
+        typed.setdefault(key, []).append(text)
         if label_of.setdefault(key, label) != label and key != BLANK:
             respelt += count
     order = {key: code for code, key in enumerate(sorted(label_of))}
@@ -65,14 +68,15 @@ def read_category(cells: pl.Series) -> Category:
     codes = np.array([order[key] for key in keys], np.min_scalar_type(len(order)))[positions]
     shown = [key if _is_number(key) else label_of[key] for key in order]
     shown = ["(blank)" if key == BLANK else label for key, label in zip(order, shown, strict=True)]
-    return Category(cells.name, codes, tuple(order), tuple(shown), respelt)
+    spelt = tuple(tuple(typed[key]) for key in order)
+    return Category(cells.name, codes, tuple(order), tuple(shown), respelt, spelt)
 
 
 def level_keys(labels: pl.Series) -> pl.Series:
     """One key for the ways that a value gets typed and saved: Yes, YES and TRUE; 1 and 1.0."""
     keys = labels.str.to_lowercase().str.replace_many(list("\u2018\u2019“”–—"), list("''\"\"--"))
     keys = keys.str.replace(r"^(-?\d+)[.,]0+$|^(.*\p{L}\p{L})\.$", "${1}${2}")
-    return keys.replace({**dict.fromkeys(_BLANK_TEXTS, BLANK), **_SYNONYMS})
+    return keys.replace({**dict.fromkeys(BLANK_TEXTS, BLANK), **SYNONYMS})
 
 
 def _is_number(key: str) -> bool:

@@ -1,7 +1,7 @@
 """Dates as people write them, read as days since 1970. The time of day is left out."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
@@ -30,7 +30,7 @@ _BY_ORDER = {
 _LAST_SHORT_YEAR = 35  # 35 is 2035 and 36 is 1936
 
 # Counts that stand for dates: (lowest, highest, counts in a day, the day of count 0).
-_COUNTS = {
+COUNTS = {
     "excel": (10_000, 70_000, 1, -25_569),
     "seconds": (3e8, 4e9, 86_400, 0),
     "milliseconds": (3e11, 4e12, 86_400_000, 0),
@@ -48,7 +48,7 @@ class DateFormat:
             return column.dt.date().cast(pl.Int32).cast(pl.Float64).to_numpy()
         texts = column.cast(pl.String)
         if self.count:
-            lowest, highest, per_day, origin = _COUNTS[self.count]
+            lowest, highest, per_day, origin = COUNTS[self.count]
             counts = texts.cast(pl.Float64, strict=False)
             quick = (counts // per_day + origin).set(~counts.is_between(lowest, highest), None)
         else:
@@ -75,7 +75,7 @@ def detect_dates(column: pl.Series, dated: bool, share: float = PARSED_SHARE) ->
         return None
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.count() >= share * len(cells):
-        for count, (lowest, highest, _, _) in _COUNTS.items() if dated else ():
+        for count, (lowest, highest, _, _) in COUNTS.items() if dated else ():
             if numbers.is_between(lowest, highest).sum() >= share * len(cells):
                 return DateFormat(count=count)
         if numbers.is_between(19_000_101, 20_991_231).sum() < share * len(cells):
@@ -86,6 +86,16 @@ def detect_dates(column: pl.Series, dated: bool, share: float = PARSED_SHARE) ->
         if np.isfinite(DateFormat(order).parse(cells)).mean() >= share:
             return DateFormat(order)
     return None
+
+
+def day_of(given: object, order: Order | None, option: str) -> int:
+    """The day of an option's value, which is a date or text."""
+    cell = pl.Series([str(given)])
+    readings = {DateFormat(each).parse(cell)[0] for each in ([order] if order else get_args(Order))}
+    days = [day for day in readings if np.isfinite(day)]
+    if len(days) != 1:
+        raise ValueError(f"{option} takes a date such as 2024-12-31, not {given}.")
+    return int(days[0])
 
 
 @dataclass(frozen=True)

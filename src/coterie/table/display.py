@@ -12,7 +12,7 @@ from coterie.table.formats import name_words
 
 @dataclass(frozen=True)
 class Display:
-    kind: str = "number"  # or "date", "year", "share", or "hundredths" for a percentage
+    kind: str = "number"  # or "date", "year", "duration", "share", or "hundredths" for a percentage
     unit: str = ""
     decimals: int = 0  # at least these, where values are large but lie close together
 
@@ -24,6 +24,10 @@ class Display:
             return str(np.datetime64(round(value), "D"))
         if self.kind == "year":
             return f"{value:.0f}"
+        if self.kind == "duration":
+            minutes, seconds = divmod(round(abs(value) * 86_400), 60)
+            hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+            return f"{'−' * int(value < 0)}{hours}:{seconds:02}"
         if self.kind == "share":
             return share_text(value)
         if self.kind == "hundredths":
@@ -50,6 +54,8 @@ def display_for(quantity: Quantity, known: np.ndarray) -> Display:
     style = quantity.format
     if isinstance(style, DateFormat):
         return Display("date")
+    if style.duration:
+        return Display("duration")
     if not len(known):
         return Display(unit=style.unit)
     dated = not {"year", "yr", "birth", "born"}.isdisjoint(name_words(quantity.name))

@@ -4,13 +4,15 @@ A column that cannot settle its own decimal mark, or its order of day and month,
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from coterie.compute.threads import Team
-from coterie.table.cells import PARSED_SHARE
+from coterie.table.cells import PARSED_SHARE, known_sample
 from coterie.table.dates import DateFormat, Order, OrderEvidence, detect_dates, weigh_orders
+from coterie.table.notations import are_durations
 from coterie.table.numbers import MarkEvidence, NumberFormat, detect_numbers, weigh_marks
 from coterie.table.wording import quoted
 
@@ -21,6 +23,7 @@ _DATE_WORDS = {
     *("created", "updated", "joined", "opened", "seen", "signup"),
 }
 _EITHER_ORDER = "could have the day or the month first, and no other date settles it. Pass"
+_SAY_WHICH = "--date-order dmy or --date-order mdy."
 _FORCED_SHARE = 0.01  # a column that the user calls a number or a date is read as far as it goes
 
 
@@ -53,7 +56,12 @@ def detect_format(cells: pl.Series, forced: str | None = None) -> Format | None:
         return None
     if cells.dtype.is_numeric():
         return NumberFormat()
-    return detect_numbers(cells, share) if cells.dtype == pl.String else None
+    if cells.dtype != pl.String:
+        return None
+    sample, words = known_sample(cells), ["duration"] if forced else name_words(cells.name)
+    if sample.str.contains(":").sum() > len(sample) / 2 and are_durations(sample, words, share):
+        return NumberFormat(duration=True)
+    return detect_numbers(cells, share)
 
 
 def settle_formats(
@@ -95,7 +103,7 @@ def settle_formats(
                 first = "day" if order == "dmy" else "month"
                 notes.append(f"{example} was read {first} first; see --date-order.")
             else:
-                undecided[name] = f"{example} {_EITHER_ORDER} --date-order dmy or --date-order mdy."
+                undecided[name] = f"{example} {_EITHER_ORDER} {_SAY_WHICH}"
         style = formats[name]
         assert isinstance(style, DateFormat)
         settled[name] = replace(style, order=order)
@@ -125,7 +133,7 @@ def _table_order(orders: list[OrderEvidence]) -> Order | None:
 
 
 def adapt_formats(
-    cells: pl.DataFrame, formats: dict[str, Format], date_order: Order | None = None
+    cells: pl.DataFrame, formats: Mapping[str, Format], spelling: Spelling
 ) -> dict[str, Format]:
     """A model's formats, changed only where a new table shows that it is written another way."""
     texts = [name for name in formats if cells[name].dtype == pl.String]
@@ -137,17 +145,22 @@ def adapt_formats(
     for name, style in formats.items():
         found = detect_format(cells[name], "date" if isinstance(style, DateFormat) else "number")
         if isinstance(style, NumberFormat):
-            style = replace(style, decimal=marks.get(name) or min(changed, default=style.decimal))
-            if isinstance(found, NumberFormat) and not style.unit:
+            mark = marks.get(name) or spelling.decimal or min(changed, default=style.decimal)
+            style = replace(style, decimal=mark)
+            if isinstance(found, NumberFormat) and not style.unit and not _is_stray(found, cells):
                 style = replace(style, unit=found.unit, hundredths=found.hundredths)
         elif isinstance(found, DateFormat):
             own = orders.get(name, OrderEvidence(None))
             shown = _table_order(list(orders.values()))
-            style = DateFormat(
-                own.proven or date_order or style.order or shown or own.likely, found.count
-            )
+            order = own.proven or spelling.date_order or style.order or shown or own.likely
+            style = DateFormat(order, found.count)
             if own.doubtful and not style.order:
                 example = f"{quoted(own.doubtful)} in {quoted(name)}"
-                raise ValueError(f"{example} {_EITHER_ORDER} date_order='dmy' or 'mdy'.")
+                raise ValueError(f"{example} {_EITHER_ORDER} {_SAY_WHICH}")
         adapted[name] = style
     return adapted
+
+
+def _is_stray(found: NumberFormat, cells: pl.DataFrame) -> bool:
+    """A lone "12a" was no number among the training rows, and is none by itself."""
+    return found.unit.isalpha() and cells.height < 3

@@ -6,8 +6,11 @@ import numpy as np
 import polars as pl
 
 from coterie.table.cells import PARSED_SHARE, SAMPLE_CELLS, known_sample, parse_in_two_passes
+from coterie.table.notations import Words, durations, is_labelled_scale, scale_points, scale_words
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|CNY|SEK|NOK|DKK|Rs\.?|kr\.?)"
+FACTORS = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
+_BOUND = r"^(?:[<>]=?|[≤≥]) ?| ?\+$"
 _MARKED = r"[.,][0-9]"
 _PARTS = (
     rf"^(?<open>[(+\-−–]? ?)(?<before>{_CURRENCY})? ?(?<sign>[(+\-−–]?) ?"
@@ -22,6 +25,10 @@ class NumberFormat:
     unit: str = ""  # a currency, "%" or a word such as "kg"; cells may leave it out
     hundredths: bool = False  # whether 12% is 0.12, or 12 like the column's bare numbers
     labelled: bool = False  # a scale with words on some of its points, as in "5 - Always"
+    abbreviated: bool = False  # whether $25K is 25,000
+    bounded: bool = False  # whether <5 is 5 and 10+ is 10
+    duration: bool = False  # h:mm:ss or m:ss, in days
+    words: Words = ()  # a scale such as "agree" to "disagree"
 
     def parse(self, column: pl.Series) -> np.ndarray:
         """Float64 values, NaN where a cell is blank or no number."""
@@ -38,12 +45,23 @@ class NumberFormat:
 
     def _parse_carefully(self, texts: pl.Series) -> pl.Series:
         if self.labelled:
-            return _scale_points(texts)
+            return scale_points(texts)
+        if self.duration:
+            return durations(texts)
+        if self.words:
+            points = texts.str.to_lowercase().replace_strict(dict(self.words), default=None)
+            return points.cast(pl.Float64).fill_null(texts.cast(pl.Float64, strict=False))
+        if self.bounded:
+            texts = texts.str.replace(_BOUND, "")
         digits, unit = pl.col("digits"), pl.col("unit")
         bare = digits.str.replace_all(rf"[^\d{self.decimal}]", "").str.replace(",", ".")
         number = (bare + pl.col("power").fill_null("")).cast(pl.Float64, strict=False)
         marks = pl.concat_str("open", "sign", "close", "end").str.replace_all("[ +]", "")
         sign = pl.when(marks == "").then(1).when(marks.is_in(["-", "−", "–", "()"])).then(-1)
+        if self.abbreviated:
+            factor = pl.col("after").str.to_lowercase().replace_strict(FACTORS, default=None)
+            number = number * factor.fill_null(1)
+            unit = pl.when(factor.is_null()).then(unit).otherwise(pl.col("before").fill_null(""))
         if self.hundredths:
             number = pl.when(unit == "%").then(number / 100).otherwise(number)
         valid = digits.str.contains(_pattern(self.decimal)) & unit.is_in(["", self.unit])
@@ -57,17 +75,30 @@ def detect_numbers(column: pl.Series, share: float = PARSED_SHARE) -> NumberForm
         return None
     if not cells.cast(pl.Float64, strict=False).has_nulls():
         return NumberFormat()
-    if _is_labelled_scale(cells.unique()):
+    if is_labelled_scale(cells.unique()):
         return NumberFormat(labelled=True)
-    parts = _parts(cells)
+    if words := scale_words(cells, share):
+        return NumberFormat(words=words)
+    # Where most cells are bounds, they name bands, such as "<=50K" and ">50K".
+    bounded = cells.str.contains(_BOUND).sum() > 0 and (
+        cells.unique().str.contains(_BOUND).sum() < cells.n_unique() / 2
+    )
+    parts = _parts(cells.str.replace(_BOUND, "") if bounded else cells)
     if parts["digits"].count() < share * len(cells):
         return None
+    if abbreviated := _are_abbreviated(parts):
+        scaled = pl.col("after").str.to_lowercase().is_in(list(FACTORS))
+        parts = parts.with_columns(
+            unit=pl.when(scaled).then(pl.col("before").fill_null("")).otherwise("unit")
+        )
     units = parts["unit"].filter(parts["unit"] != "")
     unit = units.mode().sort()[0] if len(units) else ""
-    # One "12a" among house numbers, or "5k" among plain amounts, is not the column's unit.
+    # One "12a" among house numbers, or "5m" among plain lengths, is not the column's unit.
     if unit.isalpha() and (units == unit).sum() < len(cells) / 2:
         unit = ""
-    styles = [NumberFormat(decimal, unit) for decimal in ".,"]
+    styles = [
+        NumberFormat(decimal, unit, abbreviated=abbreviated, bounded=bounded) for decimal in ".,"
+    ]
     values = [style.parse(cells) for style in styles]
     best = int(np.isfinite(values[1]).sum() > np.isfinite(values[0]).sum())
     if np.isfinite(values[best]).mean() < share:
@@ -103,17 +134,15 @@ def weigh_marks(column: pl.Series) -> MarkEvidence:
     return MarkEvidence(None, marked[0], len(whole) > 0 and not whole.str.contains(r"\d{4}").any())
 
 
-def _scale_points(texts: pl.Series) -> pl.Series:
-    found = texts.str.replace(r"^([+-]?\d\d?)(?:\D+)?$|^\D*?([+-]?\d\d?)\)?$", "${1}${2}")
-    return found.cast(pl.Int32, strict=False)
-
-
-def _is_labelled_scale(distinct: pl.Series) -> bool:
-    """A short run of whole numbers, one spelling each, of which the middle ones are bare."""
-    if not 4 <= len(distinct) <= 11 or distinct.cast(pl.Int32, strict=False).count() < 2:
+def _are_abbreviated(parts: pl.DataFrame) -> bool:
+    """K or M after money, K beside M, or K among plain figures. Otherwise: kelvins or metres."""
+    letters = parts["after"].str.to_lowercase()
+    scaled = letters.is_in(list(FACTORS)).fill_null(False)
+    kinds = set(letters.filter(scaled))
+    if not kinds or letters.filter(~scaled).str.contains(r"\p{L}").sum() > scaled.sum() / 10:
         return False
-    points = _scale_points(distinct).to_numpy().astype(float)
-    return bool((np.diff(np.sort(points)) == 1).all())
+    money = parts["before"].filter(scaled).count() > 0
+    return money or ("k" in kinds and (len(kinds) > 1 or not scaled.all()))
 
 
 def _parts(texts: pl.Series) -> pl.DataFrame:

@@ -44,6 +44,7 @@ class CategoryRecipe:
     levels: tuple[str, ...]
     rare: tuple[str, ...] = ()
     weight: float = 1.0
+    spellings: tuple[tuple[str, ...], ...] = ()  # of each level, for SQL, which tidies text less
 
     @property
     def width(self) -> int:

@@ -26,6 +26,7 @@ _MOST_DEVIATIONS = 3.0
 _ALIKE = 0.9  # the correlation from which numbers share one column's weight
 _LEARNING_ROWS = 200_000  # skew and limits are read off a sample of a larger table
 _CORRELATION_ROWS = 20_000
+_MOST_SPELLINGS = 100
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def learn_preparation(
         for group in dict.fromkeys(tuple(np.flatnonzero(row)) for row in alike if row.sum() > 1):
             names = listed(quoted(numbers[i].column) for i in group)
             notes.append(f"{names} say nearly the same thing, so they share one column's weight.")
-    categories = [_learn_category(c, weights) for c in columns if isinstance(c, Category)]
+    categories = [learn_category(c, weights) for c in columns if isinstance(c, Category)]
     if pooled := [quoted(recipe.column) for recipe in categories if len(recipe.rare) > 1]:
         notes.append(f"Values under {RARE_SHARE:.0%} of rows were pooled in {listed(pooled, 8)}.")
 
@@ -205,8 +206,9 @@ def _correlations(
     return np.where(known @ known.T >= 8, covariances / spread, 0)
 
 
-def _learn_category(category: Category, weights: np.ndarray | None) -> CategoryRecipe:
+def learn_category(category: Category, weights: np.ndarray | None) -> CategoryRecipe:
     counts = np.bincount(category.codes, weights, len(category.keys))
     common = counts >= RARE_SHARE * counts.sum()
     keys = np.array(category.keys, object)
-    return CategoryRecipe(category.name, tuple(keys[common]), tuple(keys[~common]))
+    spellings = tuple(category.spellings[i][:_MOST_SPELLINGS] for i in np.flatnonzero(common))
+    return CategoryRecipe(category.name, tuple(keys[common]), tuple(keys[~common]), 1.0, spellings)

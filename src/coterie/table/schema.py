@@ -1,6 +1,6 @@
 """Giving every column of a table its role and its values: the user's word first, then guesses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +9,10 @@ import polars as pl
 from coterie.compute.threads import Team
 from coterie.table.columns import Category, Column, Quantity, read_category, read_quantity
 from coterie.table.formats import Format, Spelling, detect_format, settle_formats
+from coterie.table.numbers import NumberFormat
 from coterie.table.read import Table
 from coterie.table.roles import Role, RoleName, guess_role
-from coterie.table.wording import counted, quoted
+from coterie.table.wording import counted, listed, quoted
 
 CLUSTERED = ("number", "category", "date")
 ADDED_COLUMNS = ("segment", "segment_name", "distance", "outlier")
@@ -34,15 +35,16 @@ def type_table(
     kinds: Mapping[str, str] | None = None,
     spelling: Spelling | None = None,
     n_jobs: int | None = None,
+    known: Mapping[str, Format] | None = None,
 ) -> TypedTable:
     """Type the columns.
 
     `wishes` gives a column's purpose: "use", "describe", "ignored" or "id". If any is "use", the
     columns that have no wish or kind are not clustered on. `kinds` says how to read a column:
-    "number", "date" or "category".
+    "number", "date" or "category". `known` has the formats that typed columns were written in.
     """
     wishes, kinds = dict(wishes or {}), kinds or {}
-    cells = _plain_cells(table.cells)
+    cells = plain_cells(table.cells)
     if set(ADDED_COLUMNS) <= set(cells.columns):  # the output of an earlier run
         wishes = dict.fromkeys(ADDED_COLUMNS, "ignored") | wishes
     unwanted = {n for n, wish in wishes.items() if wish in ("ignored", "id") and n not in kinds}
@@ -55,7 +57,7 @@ def type_table(
             not kind and table.cells[name].dtype in (pl.Categorical, pl.Enum)
         ):
             return None
-        style = detect_format(cells[name], kind)
+        style = (known or {}).get(name) or detect_format(cells[name], kind)
         if kind and style is None:
             raise ValueError(f"Column {quoted(name)} holds no {kind}s.")
         return style
@@ -86,11 +88,12 @@ def type_table(
     columns = {name: column for name, (_, column) in settled.items() if column is not None}
     for name in undecided.keys() & columns.keys():
         raise ValueError(undecided[name])
-    notes += [note for column in columns.values() if (note := reading_note(column))]
+    notes += _notation_notes(columns.values())
+    notes += [note for column in columns.values() if (note := _reading_note(column))]
     return TypedTable(roles, columns, tuple(notes))
 
 
-def _plain_cells(cells: pl.DataFrame) -> pl.DataFrame:
+def plain_cells(cells: pl.DataFrame) -> pl.DataFrame:
     """The columns that hold one value a cell, with a frame's own category types as text."""
     return pl.DataFrame(
         {
@@ -126,7 +129,23 @@ def _role_of(column: Column) -> RoleName:
     return "date" if column.is_date else "number"
 
 
-def reading_note(column: Column) -> str | None:
+def _notation_notes(columns: Iterable[Column]) -> list[str]:
+    """How words and bounds became numbers, with the columns of one kind named together."""
+    kinds: dict[str, list[str]] = {}
+    for column in columns:
+        if isinstance(column, Quantity) and isinstance(style := column.format, NumberFormat):
+            if style.words:
+                top = style.words[-1][1]
+                low, high = (next(w for w, at in style.words if at == end) for end in (1, top))
+                kind = f"Read as a scale from 1 ({low}) to {top} ({high})"
+                kinds.setdefault(kind, []).append(quoted(column.name))
+            elif style.bounded:
+                kind = "Bounds such as <5 and 10+ were read as their figure"
+                kinds.setdefault(kind, []).append(quoted(column.name))
+    return [f"{kind}: {listed(names, 8)}." for kind, names in kinds.items()]
+
+
+def _reading_note(column: Column) -> str | None:
     """What reading the column changed, if anything."""
     name = quoted(column.name)
     if isinstance(column, Category):

@@ -1,0 +1,212 @@
+"""`--per`: from the user's options or a saved model, to a table with one row for each key."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from coterie.compute import progress
+from coterie.segments.options import Options, column_weights, named_columns
+from coterie.segments.planning import plan_roll_up
+from coterie.table.dates import Order, day_of
+from coterie.table.formats import Format, Spelling
+from coterie.table.ledger import Ledger, Lines
+from coterie.table.numbering import COUNT, LEAST, MOST
+from coterie.table.numbers import NumberFormat
+from coterie.table.read import Table
+from coterie.table.reading import Flaws, Reading, settle_reading
+from coterie.table.rolled import (
+    choose_shares,
+    last_days,
+    ledger_notes,
+    ledger_summary,
+    rolled_cells,
+)
+from coterie.table.rollup import AVERAGE_ORDER, MONETARY, RollUp
+from coterie.table.wording import counted, match_name, quoted
+
+# Adds up all of a table's lines. Without one, the `Table` that is given holds them all.
+Gather = Callable[[Lines], Ledger]
+
+_SHARES_WEIGHT = 5  # together, shares count for no more than the other measures of purchases
+_STRAY_DAYS = 730
+
+
+@dataclass(frozen=True)
+class Rolled:
+    """The table to segment. Without `--per`, it is the one that was read."""
+
+    table: Table
+    options: Options = field(default_factory=Options)  # as they apply to `table`
+    recipe: RollUp | None = None
+    formats: Mapping[str, Format] = field(default_factory=dict)  # for showing its values
+    summary: Mapping[str, object] | None = None
+    flaws: Flaws = field(default_factory=Flaws)
+
+
+def roll_up(table: Table, options: Options, gather: Gather | None = None) -> Rolled:
+    if options.per is None:
+        return Rolled(table, options)
+    progress.report("Rolling up the lines", 0)
+    recipe, notes = plan_roll_up(table, options)
+    reading = Reading({name: name for name in table.cells.columns}, recipe.formats)
+    as_of = _as_of(options.as_of, recipe, options.date_order)
+    ledger = _gathered(Lines(recipe, reading, as_of), table, gather, options.n_jobs)
+    if bought := recipe.purchases:
+        if bought.date:
+            as_of = _latest_day(ledger, bought.date, None) if as_of is None else as_of
+            bought = replace(bought, as_of=as_of, last_day=int(ledger.latest))
+        if bought.shares:
+            bought = replace(bought, shares=choose_shares(bought.shares.column, ledger))
+        recipe = replace(recipe, purchases=bought)
+    rolled = _rolled(table, recipe, ledger, notes)
+    return replace(rolled, options=_for_rolled(options, recipe, ledger, rolled.table.cells))
+
+
+def roll_again(
+    recipe: RollUp | None,
+    table: Table,
+    needed: Collection[str],
+    spelling: Spelling,
+    as_of: Any = None,
+    n_jobs: int | None = None,
+    gather: Gather | None = None,
+) -> Rolled:
+    """New lines by a model's recipe, which must give the `needed` columns.
+
+    The as-of date is the model's own, unless it is given or there are later lines than were fitted.
+    """
+    columns = table.cells.columns
+    if recipe is None or _is_rolled_up(recipe, needed, columns):
+        if as_of is not None:
+            raise ValueError("--as-of is for transactions that a model rolls up with --per.")
+        return Rolled(table)
+    progress.report("Rolling up the lines", 0)
+    absent = [n for n in recipe.outputs if n not in needed and match_name(n, columns) is None]
+    present = recipe.without(absent)
+    reading = settle_reading(table, present.formats, present.texts, spelling)
+    lines = Lines(present, reading, _as_of(as_of, recipe, spelling.date_order))
+    bought = recipe.purchases
+    if not bought or not bought.date or bought.as_of is None or bought.last_day is None:
+        return _rolled(table, present, _gathered(lines, table, gather, n_jobs), [])
+
+    day = lines.until
+    if day is None and bought.as_of < bought.last_day:  # the fit left its last lines out
+        lines = replace(lines, until=bought.as_of)
+    ledger = _gathered(lines, table, gather, n_jobs, may_be_empty=day is None)
+    if day is None and ledger.latest > max(bought.last_day, bought.as_of):
+        if lines.until is not None:
+            ledger = _gathered(replace(lines, until=None), table, gather, n_jobs)
+        day = _latest_day(ledger, bought.date, bought.last_day)
+    _require_keys(ledger, recipe, table)
+    last_day = int(max(ledger.latest, bought.last_day if day is None else -np.inf, -1e6))
+    bought = replace(bought, as_of=bought.as_of if day is None else day, last_day=last_day)
+    return _rolled(table, replace(present, purchases=bought), ledger, [])
+
+
+def _is_rolled_up(recipe: RollUp, needed: Collection[str], columns: list[str]) -> bool:
+    """Whether this table has recency and the rest already, as segments.csv does."""
+
+    def has(names: Collection[str]) -> bool:
+        return all(match_name(name, columns) is not None for name in names)
+
+    return recipe.purchases is not None and has(needed) and not has(recipe.formats)
+
+
+def _gathered(
+    lines: Lines,
+    table: Table,
+    gather: Gather | None,
+    n_jobs: int | None,
+    may_be_empty: bool = False,
+) -> Ledger:
+    ledger = gather(lines) if gather else lines.add_up(table.cells, n_jobs)
+    if not may_be_empty:
+        _require_keys(ledger, lines.recipe, table)
+    return ledger
+
+
+def _require_keys(ledger: Ledger, recipe: RollUp, table: Table) -> None:
+    if len(ledger.keys):
+        return
+    if ledger.counts["later"]:
+        raise ValueError(
+            f"Every line of {table.name} is after the as-of date. Pass a later --as-of."
+        )
+    raise ValueError(f"{quoted(recipe.per)} is blank on every line of {table.name}.")
+
+
+def _as_of(given: Any, recipe: RollUp, order: Order | None) -> int | None:
+    if given is None:
+        return None
+    if not recipe.purchases or not recipe.purchases.date:
+        raise ValueError("--as-of is for transactions, so it needs --amount and --date.")
+    return day_of(given, order, "--as-of")
+
+
+def _latest_day(ledger: Ledger, column: str, fitted: int | None) -> int:
+    """The last day, unless it is a slip such as 2204 that would make everybody look long gone."""
+    days = np.sort(last_days(ledger))
+    days = days[np.isfinite(days)]
+    if not len(days):
+        raise ValueError(f"No line with a key has a date in {quoted(column)}.")
+    few = max(1, len(days) // 100)
+    top = days[-few - 1 :]
+    # A long wait is no slip if others like it are common.
+    usual = days[-few - 1] - days[len(days) // 10] if len(days) >= 10 else np.inf
+    for position in np.flatnonzero(np.diff(top) > max(_STRAY_DAYS, usual)):
+        if fitted is None or top[position + 1] > fitted + _STRAY_DAYS:
+            sound, stray = (np.datetime64(int(day), "D") for day in (top[position], top[-1]))
+            raise ValueError(
+                f"{quoted(column)} runs to {stray} for {counted(len(top) - position - 1, 'key')} "
+                f"and ends on {sound} for all others. Correct it, or pass --as-of {sound} to "
+                "leave the later lines out."
+            )
+    return int(days[-1])
+
+
+def _rolled(table: Table, recipe: RollUp, ledger: Ledger, notes: list[str]) -> Rolled:
+    formats = {name: recipe.formats[name] for name in recipe.means}
+    if bought := recipe.purchases:
+        unit = getattr(recipe.formats[bought.amount[-1]], "unit", "")
+        formats |= dict.fromkeys([MONETARY, AVERAGE_ORDER], NumberFormat(unit=unit))
+        share = NumberFormat(unit="%", hundredths=True)
+        formats |= dict.fromkeys(bought.shares.names if bought.shares else (), share)
+    noted = (*table.notes, *ledger_notes(recipe, ledger), *notes)
+    rolled = replace(table, cells=rolled_cells(recipe, ledger), notes=noted, index=())
+    summary = ledger_summary(recipe, ledger)
+    return Rolled(rolled, Options(), recipe, formats, summary, ledger.flaws)
+
+
+def _for_rolled(options: Options, recipe: RollUp, ledger: Ledger, cells: pl.DataFrame) -> Options:
+    """The key is the id, and what was counted or averaged is a number, however few its values."""
+    names, bought = cells.columns, recipe.purchases
+    own = {name: ledger.summaries[name] for name in recipe.means if not recipe.is_date(name)}
+    numbers = [n for n, s in own.items() if ((s[:, COUNT] > 1) & (s[:, LEAST] < s[:, MOST])).any()]
+    numbers = [name for name in numbers if 2 * cells[name].null_count() < cells.height]
+    numbers += bought.outputs if bought else []
+    numbers = [name for name in numbers if cells[name].min() != cells[name].max()]
+
+    def among(given: Any) -> list[str]:
+        """The columns of a list that are in the rolled-up table. Planning has checked the rest."""
+        return named_columns(given, names, lax=True)
+
+    weights = column_weights(options, names)
+    if bought and bought.shares and len(shares := bought.shares.names) > _SHARES_WEIGHT:
+        used = named_columns(options.use, names) or names
+        used = [name for name in used if name in numbers and name not in among(options.ignore)]
+        weights = {n: _SHARES_WEIGHT / len(shares) for n in shares if n in used} | weights
+    categories = among(options.category)
+    return replace(
+        options,
+        **dict.fromkeys(["per", "invoice", "quantity", "price", "shares", "as_of"]),  # type: ignore[arg-type]
+        id=[recipe.per, *among(options.id)],
+        ignore=among(options.ignore),
+        number=[name for name in [*numbers, *among(options.number)] if name not in categories],
+        category=categories,
+        date=among(options.date),
+        amount=MONETARY if bought and cells[MONETARY].sum() else None,
+        column_weights=weights,
+    )
