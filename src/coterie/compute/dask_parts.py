@@ -7,7 +7,9 @@ worker is lost.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
+
+from coterie.compute.parts import Parts
 
 try:
     import dask
@@ -25,7 +27,7 @@ WORKER_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class DaskParts(Generic[Part]):
+class DaskParts(Parts[Part]):
     blocks: Sequence[Any]  # one `Delayed` for each part
 
     @classmethod

@@ -6,31 +6,35 @@ however the work was shared out.
 """
 
 import sys
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 Part = TypeVar("Part", covariant=True)
 Result = TypeVar("Result")
 
 
-class Parts(Protocol[Part]):
+class Parts(ABC, Generic[Part]):
     """Tasks must be pure and picklable: they may run elsewhere, and more than once."""
 
+    @abstractmethod
     def then(self, step: Callable[[Part], Result]) -> "Parts[Result]":
         """The parts that `step` makes of these, whenever they are needed."""
 
     def kept(self) -> "Parts[Part]":
         """The same parts, held from one pass to the next if there is a cluster to hold them."""
+        return self
 
+    @abstractmethod
     def map(self, task: Callable[..., Result], *extras: Iterable[Any]) -> Iterator[Result]:
         """One pass: `task(part, ...)` for each part, with the next item of each of `extras`."""
 
 
 @dataclass(frozen=True)
-class LocalParts(Generic[Part]):
+class LocalParts(Parts[Part]):
     """Parts that the calling thread reads one after another, while other threads work on them."""
 
     read: Callable[[], Iterable[Any]]
@@ -39,9 +43,6 @@ class LocalParts(Generic[Part]):
 
     def then(self, step: Callable[[Part], Result]) -> "LocalParts[Result]":
         return LocalParts(self.read, self.threads, (*self.steps, step))
-
-    def kept(self) -> "LocalParts[Part]":
-        return self
 
     def map(self, task: Callable[..., Result], *extras: Iterable[Any]) -> Iterator[Result]:
         def run(part: Any, *own: Any) -> Result:

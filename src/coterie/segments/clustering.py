@@ -6,6 +6,7 @@ import numpy as np
 
 from coterie import hierarchy
 from coterie.compute import progress
+from coterie.compute.samples import sample_rows
 from coterie.compute.threads import Team
 from coterie.kmeans.fit import KMeansFit, fit_kmeans
 from coterie.metrics.squares import SumsOfSquares, sums_of_squares
@@ -18,7 +19,7 @@ from coterie.segments.options import MOST_SEGMENTS, Options
 from coterie.selection.agreement import adjusted_rand, pair_off
 from coterie.selection.choice import KChoice
 from coterie.selection.methods import build_tree
-from coterie.selection.survey import FIT_ROWS, Survey, sample_rows
+from coterie.selection.survey import FIT_ROWS, Survey
 from coterie.selection.verdict import judge
 from coterie.table.preparation import Features
 

@@ -4,12 +4,20 @@ Categories stay packed: what a level adds to a distance is looked up. Every step
 own values, so a row's answer is the same to the last bit whatever rows it comes with.
 """
 
+import math
+
 import numpy as np
 
+from coterie.compute import simd
+from coterie.compute.checks import read_only
+from coterie.compute.jit import inline, kernel
+from coterie.compute.simd import LANES, Pointer, Vector, pointer
 from coterie.compute.threads import Team, spans
 from coterie.table.preparation import Features
 
-_BLOCK_CELLS = 50_000  # rows × points; three such arrays fit the second-level cache
+# Squares this close count as equal, so that rounding, here or in SQL, does not decide a true tie.
+TIE = 1e-12
+_CELLS_PER_TASK = 4_000_000  # rows × points × columns
 
 
 def nearest_points(
@@ -17,27 +25,27 @@ def nearest_points(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest point, or the `known` one, and its distance from that point.
 
-    A row with gaps has its distance scaled up, to compare with those of whole rows.
+    A tie goes to the earliest point. A row with gaps has its distance scaled up, to compare with
+    those of whole rows.
     """
-    nearest, distances = np.empty(len(features), np.int32), np.empty(len(features))
-    costs, columns = _level_costs(features, points), len(features.numbers) + len(features.positions)
+    count, width = len(features), len(features.numbers)
+    nearest = np.full(count, -1, np.int32) if known is None else known.astype(np.int32)
+    distances, numbers = np.empty(count), read_only(np.ascontiguousarray(features.numbers))
+    costs = _level_costs(features, points)
+    starts = np.cumsum([0, *(cost.shape[1] for cost in costs)])
+    by_point = np.hstack([points[:, :width], *costs]).astype(np.float64, order="C")
 
     def place(span: tuple[int, int]) -> None:
-        rows = slice(*span)
-        numbers = features.numbers[:, rows]
-        squares, part = np.zeros((2, len(points), numbers.shape[1]))
-        gaps = np.isnan(numbers)
-        for values, coordinates, gapped in zip(numbers, points.T, gaps.any(axis=1), strict=False):
-            np.square(np.subtract(values, coordinates[:, None], out=part), out=part)
-            squares += np.fmax(part, 0, out=part) if gapped else part
-        for cost, positions in zip(costs, features.positions, strict=True):
-            squares += cost.take(positions[rows], axis=1, out=part, mode="clip")
-        nearest[rows] = squares.argmin(axis=0) if known is None else known[rows]
-        own = squares[nearest[rows], np.arange(numbers.shape[1])]
-        distances[rows] = np.sqrt(own * columns / np.maximum(1, columns - gaps.sum(axis=0)))
+        rows, size = slice(*span), span[1] - span[0]
+        levels = np.zeros((len(costs), size + LANES), np.int32)
+        for own, positions, start in zip(levels, features.positions, starts, strict=False):
+            np.add(positions[rows], np.int32(width + start), out=own[:size])
+        scratch = np.zeros((width + len(points) + 3) * LANES)
+        _place(numbers, levels, by_point, scratch, nearest, distances, *span)
 
+    size = _CELLS_PER_TASK // (len(points) * (width + len(costs)))
     with Team(n_jobs) as team:
-        team.map(place, spans(len(features), max(64, _BLOCK_CELLS // len(points))))
+        team.map(place, spans(count, min(max(size, 256), 1 << 16)))
     return nearest, distances
 
 
@@ -50,3 +58,58 @@ def _level_costs(features: Features, points: np.ndarray) -> list[np.ndarray]:
         costs.append(np.hstack([np.maximum(unset - own**2, 0) + (own - value) ** 2, unset]))
         start += recipe.width
     return costs
+
+
+@inline
+def _squares(tile: Pointer, width: int, levels: np.ndarray, at: int, point: Pointer) -> Vector:
+    squares = simd.splat(0.0)
+    for feature in range(width):
+        apart = simd.load(tile, feature * LANES) - point[feature]
+        squares = squares + simd.maximum(apart * apart, 0.0)  # a gap adds nothing
+    for category in range(len(levels)):
+        squares = squares + simd.gather(point, pointer(levels, category * levels.shape[1] + at))
+    return squares
+
+
+@kernel
+def _place(
+    numbers: np.ndarray,
+    levels: np.ndarray,
+    by_point: np.ndarray,
+    scratch: np.ndarray,
+    nearest: np.ndarray,
+    distances: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """`by_point` holds each point's numbers and then its costs, which `levels` point into."""
+    (width, count), k = numbers.shape, len(by_point)
+    present, winners = pointer(scratch, 0), pointer(scratch, LANES)
+    tile, squares = pointer(scratch, 2 * LANES), pointer(scratch, (2 + width) * LANES)
+    columns = float(width + len(levels))
+    for first in range(start, stop, LANES):
+        lanes, filled = LANES if first + LANES <= stop else stop - first, simd.splat(columns)
+        for feature in range(width):
+            values = pointer(numbers, feature * count + first)
+            if lanes == LANES:
+                simd.store(tile, feature * LANES, simd.load(values, 0))
+            for lane in range(lanes if lanes < LANES else 0):
+                tile[feature * LANES + lane] = values[lane]
+            own = simd.load(tile, feature * LANES)
+            filled = simd.where(own != own, filled - 1, filled)
+        least = simd.splat(np.inf)
+        for point in range(k):
+            row = pointer(by_point, point * by_point.shape[1])
+            own = _squares(tile, width, levels, first - start, row)
+            simd.store(squares, point * LANES, own)
+            least = simd.minimum(own, least)
+        winner, reach = simd.splat(0.0), least * (1 + TIE)
+        for point in range(k - 1, -1, -1):
+            winner = simd.where(simd.load(squares, point * LANES) <= reach, point, winner)
+        simd.store(winners, 0, winner)
+        simd.store(present, 0, simd.maximum(filled, 1.0))
+        labels, results = pointer(nearest, first), pointer(distances, first)
+        for lane in range(lanes):
+            labels[lane] = int(winners[lane]) if labels[lane] < 0 else labels[lane]
+            squared = squares[labels[lane] * LANES + lane]
+            results[lane] = math.sqrt(squared * columns / present[lane])

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from coterie.compute.checks import as_matrix, as_weights, require_finite
+from coterie.compute.samples import sample_rows
 from coterie.compute.threads import Team
 from coterie.selection.choice import KChoice
 from coterie.selection.methods import build_tree, check_method
-from coterie.selection.survey import FIT_ROWS, Survey, sample_rows
+from coterie.selection.survey import FIT_ROWS, Survey
 from coterie.selection.verdict import judge
 
 

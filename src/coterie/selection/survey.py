@@ -7,6 +7,7 @@ import numpy as np
 
 from coterie import hierarchy
 from coterie.compute import progress
+from coterie.compute.samples import sample_rows
 from coterie.compute.threads import Team
 from coterie.metrics.silhouette import silhouettes
 from coterie.metrics.squares import sums_of_squares
@@ -18,14 +19,6 @@ from coterie.selection.valleys import Valleys, find_valleys, value_steps
 FIT_ROWS = 20_000  # each k is fitted on at most this many rows
 CHECK_ROWS = 5_000  # and checked on this many of them
 _REFERENCE_ROWS = 600  # a smaller table gets several references, to make up this many rows
-
-
-def sample_rows(count: int, most: int, weights: np.ndarray | None = None) -> np.ndarray:
-    """All the rows that have weight, or a fixed uniform sample of `most` of them, in order."""
-    rows = np.arange(count) if weights is None else np.flatnonzero(weights)
-    if len(rows) <= most:
-        return rows
-    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
 
 
 class Survey:

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from coterie.compute.samples import LEARNING_ROWS, sample_rows
 from coterie.compute.threads import Team
 from coterie.table.columns import Category, Column, Quantity
 from coterie.table.preparation import (
@@ -24,7 +25,6 @@ Scale = Literal["auto", "standard", "raw"]
 _TAIL = 0.005
 _MOST_DEVIATIONS = 3.0
 _ALIKE = 0.9  # the correlation from which numbers share one column's weight
-_LEARNING_ROWS = 200_000  # skew and limits are read off a sample of a larger table
 _CORRELATION_ROWS = 20_000
 _MOST_SPELLINGS = 100
 
@@ -57,8 +57,8 @@ def learn_preparation(
     )
     inputs = row_inputs(plain, {column.name: column for column in columns})
     number_weights = weights
-    if scaling.scale == "auto" and inputs and len(inputs[0]) > _LEARNING_ROWS:
-        rows = np.sort(np.random.default_rng(0).integers(0, len(inputs[0]), _LEARNING_ROWS))
+    if scaling.scale == "auto" and inputs and len(inputs[0]) > LEARNING_ROWS:
+        rows = sample_rows(len(inputs[0]), LEARNING_ROWS, weights)
         inputs = [values[rows] for values in inputs]
         number_weights = None if weights is None else weights[rows]
     with Team(n_jobs if inputs and len(inputs[0]) > 50_000 else 1) as team:

@@ -18,7 +18,7 @@ from coterie.kmeans.sparse.distances import (
 def _table(X: Sparse, centres: np.ndarray, dtype: type, team: Team) -> Table:
     centres = np.ascontiguousarray(centres, np.float64)
     scale = exact_scale_for(max(X.largest, -centres.min(), centres.max()))
-    return tabulate(centres, scale, empty_columns(*centres.shape, dtype), team)
+    return tabulate(centres, scale, empty_columns(len(centres), X.width, dtype), team)
 
 
 def nearest_to_sparse(X: Sparse, centres: np.ndarray, team: Team) -> np.ndarray:

@@ -28,6 +28,7 @@ class SparseRows:
         self._by_column = empty_columns(k, X.width, np.float32)
         self._sums = zero_sums(1, k, X.width)
         self.labels = np.full(X.height, -1, np.int32)
+        self._error: float | None = None
 
     def forget(self) -> None:
         """The sums hold whatever centres come next."""

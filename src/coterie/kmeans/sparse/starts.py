@@ -28,7 +28,7 @@ def sparse_starts(rows: SparseRows, plan: Plan) -> Iterator[np.ndarray]:
         elif plan.init == "k-means++":
             yield _plus_plus(rows, weights, rng)
         elif plan.init == "random":
-            size = min(plan.k, np.count_nonzero(weights))
+            size = min(plan.k, int(np.count_nonzero(weights)))
             drawn = rng.choice(len(weights), size, replace=False, p=weights / weights.sum())
             yield _dense(rows, np.resize(drawn, plan.k))
         else:
@@ -53,11 +53,11 @@ def _plus_plus(rows: SparseRows, weights: np.ndarray, rng: np.random.Generator) 
     """Greedy k-means++: of several rows drawn by error, keep the one that saves most."""
     trials = 2 + int(math.log(rows.k))
     by_column = empty_columns(trials, rows.X.width, np.float32)
-    errors, chosen = np.full(len(weights), np.inf), []
+    errors, chosen = np.full(len(weights), np.inf), list[int]()
     for centre in range(rows.k):
         progress.report("Choosing starting centres", centre, rows.k)
         shares = (errors if chosen and errors.any() else weights).cumsum()
-        drawn = shares.searchsorted(rng.random(trials if chosen else 1) * shares[-1], "right")
+        drawn = np.searchsorted(shares, rng.random(trials if chosen else 1) * shares[-1], "right")
         table = tabulate(_dense(rows, drawn), rows.scale, by_column, rows.team)
         tried = np.square(to_all_centres(rows.X, table, rows.team).T, dtype=np.float64, order="C")
         np.minimum(np.multiply(tried, weights, out=tried), errors, out=tried)
