@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from coterie import metrics as metrics
     from coterie.api.model import load as load
     from coterie.api.segmentation import segment as segment
+    from coterie.api.sites import sites as sites
     from coterie.estimators.bisecting import BisectingKMeans as BisectingKMeans
     from coterie.estimators.kmeans import KMeans as KMeans
     from coterie.estimators.trees import AgglomerativeClustering as AgglomerativeClustering
@@ -26,6 +27,7 @@ _HOMES = {
     "choose_k": "coterie.selection.choose",
     "load": "coterie.api.model",
     "segment": "coterie.api.segmentation",
+    "sites": "coterie.api.sites",
 }
 
 __all__ = [*_HOMES, *_SUBPACKAGES]

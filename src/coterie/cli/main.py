@@ -8,6 +8,7 @@ import click
 
 from coterie import __version__
 from coterie.cli.segment import segment
+from coterie.cli.sites import sites
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -17,6 +18,7 @@ def coterie() -> None:
 
 
 coterie.add_command(segment)
+coterie.add_command(sites)
 
 
 def main() -> None:

@@ -47,10 +47,14 @@ kinds = together(
     columns("--date", "Read these as dates."),
 )
 
-reading = together(
+undated_reading = together(
     click.option("--sheet", metavar="NAME", help="The Excel sheet. Default: the fullest."),
     click.option("--encoding", metavar="NAME", help="Such as cp1250, if letters come out wrong."),
     click.option("--decimal", type=click.Choice([".", ","]), help="Where 1.234 could be either."),
+)
+
+reading = together(
+    undated_reading,
     click.option(
         "--date-order", type=click.Choice(["dmy", "mdy"]), help="Where 01/02/24 could be either."
     ),

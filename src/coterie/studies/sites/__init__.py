@@ -1,0 +1,1 @@
+"""Where to put k outlets among weighted points, on the globe or on a plane."""
