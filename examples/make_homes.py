@@ -1,4 +1,4 @@
-"""Write homes.csv and premises.csv: the pizza orders of an invented town, and shops to let there."""
+"""Write homes.csv and premises.csv: an invented town's pizza orders, and its shops to let."""
 
 from pathlib import Path
 
@@ -21,7 +21,9 @@ DISTRICTS = {
 
 def scattered(rng, district, count):
     north, east, width = DISTRICTS[district][:3]
-    places = MIDDLE + rng.normal((north, east), width, (count, 2)) / KM_PER_DEGREE
+    offsets = rng.normal(0, width, (count, 2))
+    offsets *= 1 / np.sqrt(1 + (offsets**2).sum(axis=1, keepdims=True) / 25)  # the town has an edge
+    places = MIDDLE + (offsets + np.array([north, east])) / KM_PER_DEGREE
     return {"lat": places[:, 0].round(5), "lon": places[:, 1].round(5)}
 
 

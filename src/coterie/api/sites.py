@@ -187,7 +187,7 @@ class SitePlan:
     def __repr__(self) -> str:
         found = self.findings
         lines = [
-            f"{s.id:3} {s.position[0]:12.7g} {s.position[1]:12.7g} {s.share:4.0%}  {s.name}".rstrip()
+            f"{s.id:3} {s.position[0]:12.7g} {s.position[1]:12.7g} {s.share:4.0%}  {s.name}"
             for s in found.sites
         ]
         return "\n".join([". ".join(found.verdict), *lines, *found.cautions])

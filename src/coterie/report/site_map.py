@@ -55,7 +55,7 @@ def map_shape(found: Findings) -> float:
 def plot_site_map(found: Findings, ax: Axes | None = None) -> Axes:
     ax, project = plain(ax), _projection(found)
     flat = project(_everything(found))
-    box = ax.get_position().size * ax.figure.bbox.size
+    box = np.array(ax.get_position(original=True).size) * ax.figure.bbox.size
     reach = max(np.ptp(flat, axis=0) / box) * 0.57 or 1 / box[0]
     middle = (flat.min(axis=0) + flat.max(axis=0)) / 2
     corners = middle + np.outer([-1, 1], reach * box)
@@ -90,7 +90,7 @@ def _projection(found: Findings) -> _Projection:
         return _Projection("plane")
     globe, places = Surface(True), _everything(found)
     points = globe.points(places)
-    middle = points.min(axis=0) + points.max(axis=0)
+    middle = points.mean(axis=0)
     if (points @ middle).min() > _WIDEST_CAP * np.linalg.norm(middle):
         return _Projection("cap", tuple(globe.coordinates(middle[None])[0]))
     lons = np.sort(places[:, 1])
@@ -119,7 +119,7 @@ def _grid(
         ticks = np.arange(-360, 721, 30) if whole else np.asarray(locator.tick_values(low, high))
         for value in ticks[(ticks >= low) & (ticks <= high)]:
             line = np.full((361, 2), float(value))
-            line[:, 1 - axis] = np.linspace(*spans[1 - axis], len(line))
+            line[:, 1 - axis] = np.linspace(spans[1 - axis, 0], spans[1 - axis, 1], len(line))
             label = _degrees(value, axis) if found.curved else f"{value:z,.10g}"
             yield project.line(line), label, axis == found.curved
 
@@ -138,8 +138,8 @@ def _label_line(ax: Axes, line: np.ndarray, label: str, along: int, corners: np.
     if len(inside):
         first = inside[shares[inside, along].argmin()]
         if shares[first, along] < 0.2:
-            style = {"ha": "center" if along else "left", "va": "bottom", "zorder": 1}
-            ax.text(*line[first], label, fontsize=6.5, color=MUTED, **style)
+            (x, y), side = line[first], "center" if along else "left"
+            ax.text(x, y, label, fontsize=6.5, color=MUTED, ha=side, va="bottom")
 
 
 def _paints(positions: np.ndarray) -> np.ndarray:
@@ -173,8 +173,8 @@ def _draw_sites(ax: Axes, found: Findings, flat: np.ndarray, paints: np.ndarray)
         layer = 4 + 1 / site.id
         marker = "s" if site.fixed else "o"
         ax.plot(x, y, marker, markersize=size, color=paint, mec=INK, mew=1, zorder=layer)
-        style = {"ha": "center", "va": "center_baseline", "weight": "bold", "zorder": layer}
-        ax.text(x, y, str(site.id), fontsize=0.56 * size, color=ink_on(paint), **style)
+        number = ax.text(x, y, str(site.id), ha="center", va="center_baseline", zorder=layer)
+        number.set(fontsize=0.56 * size, color=ink_on(paint), weight="bold")
 
 
 def _ring(position: np.ndarray, radius: float, curved: bool) -> np.ndarray:

@@ -43,7 +43,7 @@ def _cell_of_each(demand: Demand, most: int) -> np.ndarray:
         errors = ((high - low) ** 2).sum(axis=1)
         if demand.objective != "worst":
             errors = weights * (errors if demand.objective == "squared" else np.sqrt(errors))
-        room = min(most - count, count // 2 + 1, np.count_nonzero(errors))
+        room = min(most - count, count // 2 + 1, int(np.count_nonzero(errors)))
         if not room:
             return cells
         chosen = np.argsort(-errors, kind="stable")[:room]

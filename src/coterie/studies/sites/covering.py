@@ -41,8 +41,8 @@ def find_cover(
     by_point = np.argsort(covered.astype(np.min_scalar_type(len(points))), kind="stable")
     covering = np.repeat(np.arange(len(options), dtype=np.int32), np.diff(starts))[by_point]
     firsts = np.concatenate([[0], counts.cumsum()])
-    chosen, state = np.arange(k), np.zeros((3, len(points)), np.int64)
-    lists = starts, covered, firsts, covering
+    chosen, (counts, owners, penalties) = np.arange(k), np.zeros((3, len(points)), np.int64)
+    lists, state = (starts, covered, firsts, covering), (counts, owners, penalties)
     found, searched = _search(*lists, chosen, *state, np.zeros((2, k), np.int64), seed, int(work))
     return options[chosen] if found else None, spent + searched
 
@@ -124,11 +124,11 @@ def _search(
             for slot in range(k):
                 losses[1, slot] = losses[0, slot]
             for entry in range(starts[option], starts[option + 1]):
-                row = np.uint32(covered[entry])
-                if counts[row] == 0:
-                    gain += penalties[row] + 1
-                elif counts[row] == 1:
-                    losses[1, np.uint32(owners[row])] -= penalties[row] + 1
+                point = np.uint32(covered[entry])
+                if counts[point] == 0:
+                    gain += penalties[point] + 1
+                elif counts[point] == 1:
+                    losses[1, np.uint32(owners[point])] -= penalties[point] + 1
             for slot in range(k):
                 if gain - losses[1, slot] >= most and (slot != last_in or k == 1):
                     ties = ties + 1 if gain - losses[1, slot] == most else 1

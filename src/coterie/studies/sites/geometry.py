@@ -78,13 +78,13 @@ def length(square: float, curved: bool) -> float:
 
 
 @inline
-def at(points: np.ndarray, row: int) -> Triple:
+def at(points: np.ndarray, row: int | np.integer) -> Triple:
     position = np.uint64(row)
     return points[position, 0], points[position, 1], points[position, 2]
 
 
 @inline
-def put(points: np.ndarray, row: int, point: Triple) -> None:
+def put(points: np.ndarray, row: int | np.integer, point: Triple) -> None:
     points[row, 0], points[row, 1], points[row, 2] = point
 
 

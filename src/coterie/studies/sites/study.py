@@ -15,7 +15,8 @@ from coterie.table.wording import counted, find_name
 
 _MOST_DOTS = 5_000
 _FARTHEST = 5
-_ROUND_FIGURES = (1, 1.5, 2, 3, 4, 5, 7.5, 10)
+_REMOTE = 20  # times the distance within which 95% of the demand lies
+_ROUND_FIGURES = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ def study_sites(table: Table, options: SiteOptions) -> Study:
         min(options.k, MOST_SITES),
         curved=points.curved,
         objective=options.objective,
-        fixed=fixed and fixed.coordinates[fixed.located],
-        candidates=candidates and candidates.coordinates[candidates.located],
+        fixed=fixed.coordinates[fixed.located] if fixed else None,
+        candidates=candidates.coordinates[candidates.located] if candidates else None,
         seed=options.seed,
         n_jobs=options.n_jobs,
     )
@@ -63,6 +64,8 @@ def study_sites(table: Table, options: SiteOptions) -> Study:
     alternatives = alternatives_of(plan, options.objective)
     verdict = judge(plan, alternatives, options.objective)
     drawn = np.union1d(_sample(len(rows)), order[-_FARTHEST:])
+    remote = _REMOTE * coverage[190] or np.inf
+    drawn = drawn[plan.distances[drawn] <= remote]  # or the rest would be one dot
     findings = Findings(
         source=table.name,
         rows=len(demand),
@@ -71,7 +74,7 @@ def study_sites(table: Table, options: SiteOptions) -> Study:
         curved=points.curved,
         objective=options.objective,
         demand=options.demand and find_name(options.demand, table.cells.columns),
-        candidates=candidates and len(candidates.located),
+        candidates=len(candidates.located) if candidates else None,
         k=plan.k,
         sites=_sites(plan, weights, within, points, fixed, candidates),
         mean=plan.service.mean,
@@ -97,7 +100,7 @@ def study_sites(table: Table, options: SiteOptions) -> Study:
             *(note for own in (points, fixed, candidates) if own for note in own.notes),
             *demand_notes,
         ),
-        cautions=tuple(_cautions(plan, options, points, demand, coverage)),
+        cautions=tuple(_cautions(plan, options, points, demand, remote)),
         command=command_line("sites", table, options.arguments()),
     )
     labels, all_distances = np.zeros(len(demand), np.int32), np.full(len(demand), np.nan)
@@ -161,7 +164,7 @@ def _listed_name(places: Places | None, row: int) -> str:
 
 
 def _cautions(
-    plan: Plan, options: SiteOptions, points: Places, demand: np.ndarray, coverage: np.ndarray
+    plan: Plan, options: SiteOptions, points: Places, demand: np.ndarray, remote: float
 ) -> list[str]:
     cautions, rows = [], points.located
     if lacking := len(demand) - len(rows):
@@ -180,7 +183,7 @@ def _cautions(
             "Most points lie in or near Antarctica. If they should not, latitude and longitude "
             "are swapped: exchange --lat and --lon."
         )
-    if plan.service.worst > 20 * coverage[190] > 0:
+    if plan.service.worst > remote:
         far = distance_text(plan.service.worst, points.curved)
         name = points.name_of(rows[np.argmax(plan.distances * (demand[rows] > 0))])
         cautions.append(

@@ -33,10 +33,10 @@ def search_totals(
         lambda stream: _kick_about(demand, sites, candidates, effort, stream, team),
         rng.spawn(2 if len(sites) <= 10 * _FEW_SITES else 1),
     )
-    sites, cost = min(chains, key=lambda chain: chain[1])
+    sites = min(chains, key=lambda chain: chain[1])[0]
     for _ in range(round(6 * effort) if len(sites) > _FEW_SITES else 0):
         regrouped = _search_groups(demand, sites, candidates, rng, team)
-        sites, cost = _descend(demand, regrouped, candidates, rng, 30)
+        sites = _descend(demand, regrouped, candidates, rng, 30)[0]
     return sites
 
 

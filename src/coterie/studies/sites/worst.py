@@ -69,7 +69,7 @@ def nearer_within(
 def _joined(watched: Demand, demand: Demand, squares: np.ndarray, limit: float) -> Demand:
     """The watched points, and a spread of those beyond the limit, which bring next to no weight."""
     beyond = coarsened(demand.take(np.flatnonzero(squares > limit)), max(500, len(watched) // 10))
-    parts = watched, beyond, demand.take(squares.argmax(keepdims=True))
+    parts = watched, beyond, demand.take(squares.argmax(0, keepdims=True))
     return replace(
         watched,
         points=np.concatenate([part.points for part in parts]),
@@ -108,7 +108,9 @@ def _search(
                 return best
             # A small question is settled long before the usual work is done.
             allowed = min(_WORK_PER_COVER * max(1, k / 25), 300 * k * len(options) + 1e4)
-            cover, spent = find_cover(points, trial, options, limit, rng.integers(2**31), allowed)
+            cover, spent = find_cover(
+                points, trial, options, limit, int(rng.integers(2**31)), allowed
+            )
             work -= spent + 30 * len(demand) + 1e5
             if cover is None:
                 break
