@@ -14,10 +14,21 @@ from coterie.compute.dask_parts import DaskParts
 from coterie.compute.large_arrays import Block, LargeArray, as_block, unless_empty
 
 
+def row_blocks(X: Any) -> list[Any]:
+    """A `Delayed` for each block of rows."""
+    blocks = _with_whole_rows(X).to_delayed()
+    return list(blocks.ravel()) if isinstance(blocks, np.ndarray) else blocks
+
+
+def _with_whole_rows(X: Any) -> Any:
+    if X.ndim != 2:
+        raise ValueError(f"Expected a table of rows and columns, not {X.ndim} dimensions.")
+    return X.rechunk({1: -1}) if isinstance(X, da.Array) and X.numblocks[1] > 1 else X
+
+
 class DaskArray(LargeArray):
     def __init__(self, X: Any) -> None:
-        if X.ndim != 2:
-            raise ValueError(f"X must be a table of rows and columns, not shape {X.shape}.")
+        X = _with_whole_rows(X)
         if hasattr(X, "to_dask_array"):
             types = {name: getattr(kind, "numpy_dtype", kind) for name, kind in X.dtypes.items()}
             if others := [name for name, kind in types.items() if kind.kind not in "fiub"]:
@@ -25,13 +36,12 @@ class DaskArray(LargeArray):
             X = X.astype(float_type(np.result_type(*types.values()))).to_dask_array()
         elif X.dtype.kind not in "fiub":
             raise ValueError(f"X must hold real numbers, not {X.dtype}.")
-        self._X = X.rechunk({1: -1}) if X.numblocks[1] > 1 else X
+        self._X = X
         self.columns, self.dtype = X.shape[1], np.dtype(float_type(X.dtype))
 
     def blocks(self, weights: Any = None) -> DaskParts[Block]:
-        rows = self._X.to_delayed().ravel()
         own = repeat(None) if weights is None else self._cut_alike(weights).to_delayed()
-        return DaskParts.made_by(partial(_paired, self.dtype), rows, own)
+        return DaskParts(row_blocks(self._X)).then(partial(_paired, self.dtype), own)
 
     def _cut_alike(self, weights: Any) -> da.Array:
         weights = weights.to_dask_array() if hasattr(weights, "to_dask_array") else weights

@@ -4,8 +4,8 @@ Every part comes from a task, never from the client's memory, so Dask can make i
 worker is lost.
 """
 
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ from coterie.compute.parts import Parts
 try:
     import dask
     import distributed
+    from dask.delayed import Delayed
 except ImportError:
     raise ModuleNotFoundError(
         'Work on a cluster needs Dask: pip install "coterie[dask]", or ".[dask]" in a checkout.'
@@ -28,52 +29,64 @@ WORKER_SECONDS = 30
 
 @dataclass(frozen=True)
 class DaskParts(Parts[Part]):
-    blocks: Sequence[Any]  # one `Delayed` for each part
+    blocks: Sequence[Any]  # for each part a `Delayed`, or a small object that says where to find it
+    client: Any = None  # by default the caller's
 
-    @classmethod
-    def made_by(cls, make: Callable[..., Result], *inputs: Iterable[Any]) -> "DaskParts[Result]":
-        """`make(...)` for each item of `inputs`, where a `Delayed` stands for its value."""
-        call = dask.delayed(_Call(make), pure=False, traverse=False)
-        return DaskParts([call(*own) for own in zip(*inputs, strict=False)])
-
-    def then(self, step: Callable[[Part], Result]) -> "DaskParts[Result]":
-        return self.made_by(step, self.blocks)
+    def then(self, step: Callable[..., Result], *extras: Iterable[Any]) -> "DaskParts[Result]":
+        jobs = zip(self.blocks, *extras, strict=False)
+        return DaskParts([_task(step, job) for job in jobs], self.client)
 
     def kept(self) -> "DaskParts[Part]":
-        try:
-            return DaskParts(distributed.get_client().persist(list(self.blocks)))
-        except ValueError:  # there is no client, and the parts may not fit in this process
-            return self
+        # Without a client the parts would be held in this process, where they may not fit.
+        client = self._client()
+        return DaskParts(client.persist(list(self.blocks)), client) if client else self
 
     def map(self, task: Callable[..., Result], *extras: Iterable[Any]) -> Iterator[Result]:
-        return iter(dask.compute(*self.made_by(task, self.blocks, *extras).blocks))
+        jobs, client = list(self.then(task, *extras).blocks), self._client()
+        return iter(client.compute(jobs, sync=True) if client else dask.compute(*jobs))
+
+    def aside(self, job: Callable[[], None]) -> None:
+        next(DaskParts[Any]([job], self.client).map(operator.call))
+
+    def _client(self) -> Any:
+        try:
+            return self.client or distributed.get_client()
+        except ValueError:
+            return None
+
+
+def _task(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Delayed:
+    waited = [argument for argument in arguments if isinstance(argument, Delayed)]
+    return dask.delayed(_Call(function, arguments), pure=False, traverse=False)(*waited)
 
 
 class _Call:
-    """Keeps Dask from looking inside a task's bound arguments, and names it on the dashboard."""
+    """A call with its plain arguments bound, so that Dask does not search them for tasks."""
 
-    def __init__(self, task: Callable[..., Any]) -> None:
-        self._task, self.__name__ = task, getattr(task, "func", task).__name__.lstrip("_")
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self._function, self._count = function, len(arguments)
+        self._bound = {i: own for i, own in enumerate(arguments) if not isinstance(own, Delayed)}
+        self.__name__ = getattr(function, "func", function).__name__.lstrip("_")  # for dashboards
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self._task(*arguments)
+    def __call__(self, *results: Any) -> Any:
+        left, bound = iter(results), self._bound
+        return self._function(*(bound[i] if i in bound else next(left) for i in range(self._count)))
 
 
-@contextmanager
-def connected(address: str) -> Iterator[None]:
-    """Send all work on `DaskParts` to the scheduler at this address."""
+def connect(address: str) -> Any:
+    """A client of the scheduler at this address, which closes once nothing refers to it."""
     try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS)
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise ConnectionError(
             f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} seconds. "
             "Check the address, such as tcp://HOST:8786, and that `dask scheduler` runs there."
         ) from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        except TimeoutError:
-            raise ConnectionError(
-                f"The scheduler at {address} has no workers. Start one with: dask worker {address}"
-            ) from None
-        yield
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        client.close()
+        raise ConnectionError(
+            f"The scheduler at {address} has no workers. Start one with: dask worker {address}"
+        ) from None
+    return client

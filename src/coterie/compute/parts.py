@@ -32,6 +32,10 @@ class Parts(ABC, Generic[Part]):
     def map(self, task: Callable[..., Result], *extras: Iterable[Any]) -> Iterator[Result]:
         """One pass: `task(part, ...)` for each part, with the next item of each of `extras`."""
 
+    def aside(self, job: Callable[[], None]) -> None:
+        """Do one job where the parts are worked on."""
+        job()
+
 
 @dataclass(frozen=True)
 class LocalParts(Parts[Part]):

@@ -9,7 +9,7 @@ from coterie.compute.checks import read_only
 LEARNING_ROWS = 200_000  # whatever is learnt from a sample is learnt from among these
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _drawn(count: int, size: int) -> np.ndarray:
     return read_only(np.sort(np.random.default_rng(0).choice(count, size, replace=False)))
 
@@ -23,4 +23,4 @@ def sample_rows(count: int, most: int, weights: np.ndarray | None = None) -> np.
     rows = np.arange(count) if weights is None else np.flatnonzero(weights)
     if len(rows) <= most:
         return rows
-    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
+    return rows[_drawn(len(rows), most)]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from coterie.compute.checks import read_only
+from coterie.compute.checks import EQUAL_WEIGHTS, read_only
 from coterie.compute.exact import unit_rows
 from coterie.compute.large_arrays import Block, LargeArray, survey_blocks
 from coterie.compute.parts import Parts
@@ -15,7 +15,8 @@ from coterie.compute.threads import Team
 from coterie.kmeans.centres import Centres
 from coterie.kmeans.predict import nearest_centres
 from coterie.kmeans.rows.memory import MemoryRows
-from coterie.kmeans.rows.parts import PartRows
+from coterie.kmeans.rows.parts import Labelled, PartRows, measured
+from coterie.kmeans.rows.protocol import Assigned
 from coterie.kmeans.rows.sphere import ALL_BLANK
 from coterie.kmeans.runs import KMeansFit, Plan, best_run, weight_unit
 from coterie.kmeans.sampling import Sample, draw_samples
@@ -26,11 +27,11 @@ from coterie.kmeans.starts import given_centres
 @dataclass(frozen=True)
 class MatrixPart:
     X: np.ndarray
-    weights: np.ndarray | None  # above zero
+    weights: np.ndarray  # above zero, or empty if all are 1
 
-    def assign(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+    def assign(self, centres: np.ndarray) -> list[Labelled]:
         labels = nearest_centres(self.X, centres, 1) if len(self.X) else np.empty(0, np.int32)
-        return self.X, self.weights, labels
+        return [Labelled(self.X, self.weights, labels)]
 
 
 class MatrixRows(PartRows):
@@ -48,6 +49,9 @@ class MatrixRows(PartRows):
         pieces = np.split(positions[order], positions[order].searchsorted(self._edges[1:-1]))
         own = (piece - start for piece, start in zip(pieces, self._edges, strict=False))
         return np.concatenate(list(self._matrices.map(_rows_at, own)))[order.argsort()]
+
+    def assigned(self, centres: np.ndarray) -> Parts[Assigned]:
+        return self._matrices.then(partial(_measured, centres, self.scale))
 
     def whole(self) -> Sample:
         weights = np.concatenate(list(self._matrices.map(_weights_of)))
@@ -91,7 +95,7 @@ def _counted(unit: float, cosine: bool, block: Block) -> MatrixPart:
         kept = kept & (lengths > 0)
     if not kept.all():
         X, weights = X[kept], None if weights is None else weights[kept]
-    return MatrixPart(read_only(X), None if weights is None else read_only(weights))
+    return MatrixPart(read_only(X), EQUAL_WEIGHTS if weights is None else read_only(weights))
 
 
 def _count(unit: float, cosine: bool, block: Block) -> tuple[int, float]:
@@ -102,9 +106,13 @@ def _count(unit: float, cosine: bool, block: Block) -> tuple[int, float]:
     return len(_counted(unit, cosine, block).X), float(lost)
 
 
+def _measured(centres: np.ndarray, scale: float, part: MatrixPart) -> Assigned:
+    return measured(part.assign(centres)[0], centres, scale)
+
+
 def _rows_at(part: MatrixPart, positions: np.ndarray) -> np.ndarray:
     return part.X[positions]
 
 
 def _weights_of(part: MatrixPart) -> np.ndarray:
-    return np.ones(len(part.X)) if part.weights is None else part.weights
+    return part.weights if part.weights.size else np.ones(len(part.X))

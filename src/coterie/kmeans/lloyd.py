@@ -14,7 +14,7 @@ Ending = Literal["fixed point", "tolerance", "max_iter"]
 
 @dataclass(frozen=True)
 class Descent:
-    """Where the loop ended. The rows' last step was taken at these centres."""
+    """Where the loop ended. Unless `enough` ended it, the rows' last step was at these centres."""
 
     centres: np.ndarray
     weights: np.ndarray
@@ -28,8 +28,13 @@ def lloyd(
     max_iter: int,
     tol: float,
     observe: Callable[[int], None] | None = None,
+    enough: float | None = None,
 ) -> Descent:
-    """Descend from `centres`. `observe` is called after each iteration's assignment."""
+    """Descend from `centres`. `observe` is called after each iteration's assignment.
+
+    `enough` is for a caller whose passes are dear, and who labels the rows itself. Once a move
+    saves at most that share of the error, the loop ends at its means, with no step there.
+    """
     step = rows.step(centres)
     tolerance = _Tolerance(rows, step, tol) if tol else None
     for iteration in range(1, max_iter + 1):
@@ -39,6 +44,8 @@ def lloyd(
             step = rows.refill(step)
         if step.shift == 0:
             return Descent(centres, step.weights, iteration, "fixed point")
+        if enough is not None and step.gain <= enough * rows.error():
+            return Descent(step.means, step.weights, iteration, "tolerance")
         last, centres = step, step.means
         step = rows.step(centres)
         if tolerance and not step.empty and tolerance.is_met(last):

@@ -29,14 +29,15 @@ class Grid:
     widths: np.ndarray | None = None  # the cells that each row had, where rows may differ
 
 
-def split_cells(data: bytes, name: str) -> Grid:
-    """Split UTF-8 text that is delimited or aligned in columns."""
+def split_cells(data: bytes, name: str, lines_before: int = 0) -> Grid:
+    """Split UTF-8 text that is delimited or aligned in columns, from so far down its file."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_CHARACTERS))
     head = list(islice(_lines(data), HEAD_LINES))
     separator = _find_separator(head)
     if separator == " " and '" "' not in head[0]:
         return _split_aligned(data, name)
-    return _split_regular(data, head, separator, name) or _split_irregular(data, separator, name)
+    regular = _split_regular(data, head, separator, name)
+    return regular or _split_irregular(data, separator, name, lines_before)
 
 
 def _lines(data: bytes) -> Iterator[str]:
@@ -90,11 +91,11 @@ def _split_regular(data: bytes, head: list[str], separator: str, name: str) -> G
         rest = pl.read_csv(body, has_header=False, separator=separator, schema=schema)
     except pl.exceptions.PolarsError:
         return None
-    if rest.height != _count(body, "\n") + 1 or head[-1].endswith("\r"):
+    if rest.height != count_of(body, "\n") + 1 or head[-1].endswith("\r"):
         return None
     # Polars pads short rows without a word; the separators tell whether it did.
     if rest.to_series(-1).has_nulls():
-        between = _count(body, separator)
+        between = count_of(body, separator)
         if has_quotes:
             within = pl.all().str.count_matches(separator, literal=True).sum()
             between -= sum(rest.select(within).row(0))
@@ -106,13 +107,13 @@ def _split_regular(data: bytes, head: list[str], separator: str, name: str) -> G
     return Grid(pl.concat([top.cells, rest], how="diagonal"), separator, widths)
 
 
-def _count(data: bytes, character: str) -> int:
+def count_of(data: bytes, character: str) -> int:
     codes = np.frombuffer(data, np.uint8)
     pieces = np.array_split(codes, len(codes) // 2**20 + 1)
     return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
-def _split_irregular(data: bytes, separator: str, name: str) -> Grid:
+def _split_irregular(data: bytes, separator: str, name: str, lines_before: int = 0) -> Grid:
     """Python's parser, which copes with ragged rows, stray quotes and any line ending."""
     padded = f'{separator} "'.encode() in data
     reader = csv.reader(_lines(data), delimiter=separator, skipinitialspace=padded)
@@ -131,11 +132,13 @@ def _split_irregular(data: bytes, separator: str, name: str) -> Grid:
     except csv.Error:
         raise limits.cell_too_long(name) from None
     if spanning:
-        _check_quotes_close(data, separator, padded, name)
+        _check_quotes_close(data, separator, padded, name, lines_before)
     return grid
 
 
-def _check_quotes_close(data: bytes, separator: str, padded: bool, name: str) -> None:
+def _check_quotes_close(
+    data: bytes, separator: str, padded: bool, name: str, lines_before: int
+) -> None:
     """A quote that is never closed would swallow the rows after it."""
     reader = csv.reader(_lines(data), delimiter=separator, skipinitialspace=padded, strict=True)
     lines_read = 0
@@ -147,8 +150,8 @@ def _check_quotes_close(data: bytes, separator: str, padded: bool, name: str) ->
         except csv.Error as error:
             if reader.line_num > lines_read + 1 or "end of data" in str(error):
                 raise ValueError(
-                    f"Line {lines_read + 1:,} of {name} opens a quote that is never closed. "
-                    "Close it or take it out."
+                    f"Line {lines_before + lines_read + 1:,} of {name} opens a quote that is never "
+                    "closed. Close it or take it out."
                 ) from None
         lines_read = reader.line_num
 

@@ -78,6 +78,13 @@ def find_layout(grid: Grid) -> Layout:
     return Layout(names, rows, notes + _ragged_notes(grid, rows))
 
 
+def data_cells(grid: Grid, layout: Layout) -> pl.DataFrame:
+    rows = layout.rows
+    unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+    cells = grid.cells.slice(int(rows[0]), len(rows)) if unbroken else grid.cells[rows]
+    return pl.DataFrame({heading: cells[key] for key, heading in layout.names.items()})
+
+
 def _positions(rows: np.ndarray) -> str:
     return f"row{'s' * (len(rows) > 1)} {listed(f'{row + 1:,}' for row in rows)}"
 

@@ -1,8 +1,8 @@
-"""The largest tables that are read. Past these, a file is refused at once."""
+"""The largest tables that are read, and the refusals of a file that is past them or unreadable."""
 
 MOST_COLUMNS = 2_000
 MOST_CELL_CHARACTERS = 1_000_000
-MOST_BYTES = 4_000_000_000  # after decompression
+MOST_BYTES = 4_000_000_000  # of a table that is read whole, after decompression
 MOST_EMPTY_CELLS = 20_000_000  # within the reach of a sheet that is nearly all empty
 
 
@@ -34,3 +34,18 @@ def cell_too_long(name: str) -> ValueError:
         f"{name} has a cell of over {MOST_CELL_CHARACTERS:,} characters, which is the limit. "
         "Export it without that column, or look for a quote that is never closed."
     )
+
+
+def not_a_table(name: str) -> ValueError:
+    return ValueError(
+        f"{name} does not look like CSV, aligned text, Excel or Parquet. "
+        "Save it as one of those, or name its --encoding."
+    )
+
+
+def damaged_gzip(name: str) -> ValueError:
+    return ValueError(f"{name} is a damaged or incomplete gzip file.")
+
+
+def damaged_parquet(name: str) -> ValueError:
+    return ValueError(f"{name} is a damaged or incomplete Parquet file.")

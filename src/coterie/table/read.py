@@ -4,11 +4,9 @@ import codecs
 import gzip
 import io
 import json
-import os
-import re
 import sys
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,10 +15,14 @@ import polars as pl
 
 from coterie.table import limits
 from coterie.table.delimited import split_cells
-from coterie.table.layout import distinct_names, find_layout
+from coterie.table.encodings import as_utf8, guess_encoding
+from coterie.table.files import File, check_same_columns, find_files, names_files, shown_name
+from coterie.table.layout import data_cells, distinct_names, find_layout
+from coterie.table.stream import Stream, joined
+from coterie.table.wording import listed
 
-_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ENCODINGS = "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030"
+_MOST_FILE_NOTES = 10
+WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True)
@@ -33,16 +35,51 @@ class Table:
     separator: str | None = None
     needs_bom: bool = False  # it came from a program that reads plain UTF-8 as something else
     index: tuple[str, ...] = ()  # the columns that were a data frame's index
+    stream: Stream | None = None  # all of the rows, where `cells` are only a sample of them
+
+    @property
+    def rows(self) -> int:
+        return self.stream.rows if self.stream else self.cells.height
 
 
 def read_table(source: Any, *, sheet: str | None = None, encoding: str | None = None) -> Table:
-    """Read a path ("-" is standard input), a pandas or Polars frame, or an array."""
-    if isinstance(source, str | os.PathLike):
-        table = _read_file(source, sheet, encoding)
+    """Read all of a path ("-" is standard input), a folder, a pattern, a frame or an array."""
+    if isinstance(source, str) and source == "-":
+        table = _read_file(None, sheet, encoding)
+    elif names_files(source):
+        files = find_files(source)
+        tables = [_read_file(file.path, sheet, encoding) for file in files]
+        table = as_one_table(source, files, tables)
     else:
-        cells = _from_frame(source)
+        cells = frame_cells(source)
         extra = cells.width - source.shape[1] if hasattr(source, "iloc") else 0
         table = Table(cells, "the table", index=tuple(cells.columns[:extra]))
+    return checked(table)
+
+
+def as_one_table(source: Any, files: list[File], tables: list[Table]) -> Table:
+    frames = [file.with_keys(table.cells) for file, table in zip(files, tables, strict=True)]
+    if len(files) == 1:
+        return replace(tables[0], cells=frames[0])
+    check_same_columns(files, [frame.columns for frame in frames])
+    holders: dict[str, list[str]] = {}
+    for table in tables:
+        for note in table.notes:
+            holders.setdefault(note, []).append(table.name)
+    notes = [f"In {listed(names)}: {note}" for note, names in holders.items()]
+    listing = isinstance(source, list | tuple)
+    path = None if listing else Path(source).expanduser()
+    return replace(
+        tables[0],
+        cells=joined(frames),
+        name=shown_name(path) if path else f"{tables[0].name} and {len(files) - 1:,} more",
+        notes=(f"Read {len(files):,} files as one table.", *notes[:_MOST_FILE_NOTES]),
+        path=path,
+        needs_bom=any(table.needs_bom for table in tables),
+    )
+
+
+def checked(table: Table) -> Table:
     limits.check_columns(table.cells.width, table.name)
     if table.cells.is_empty():
         raise ValueError(f"There are no rows of data in {table.name}.")
@@ -53,15 +90,10 @@ def read_table(source: Any, *, sheet: str | None = None, encoding: str | None = 
     return table
 
 
-def _read_file(source: str | os.PathLike[str], sheet: str | None, encoding: str | None) -> Table:
-    path = None if source == "-" else Path(source).expanduser()
-    name = path.name.encode(errors="replace").decode() if path else "standard input"
+def _read_file(path: Path | None, sheet: str | None, encoding: str | None) -> Table:
+    name = shown_name(path) if path else "standard input"
     if path is None:
         data = _read_limited(sys.stdin.buffer, name)
-    elif path.is_dir():
-        raise IsADirectoryError(f"{source} is a folder. Name the file that holds the table.")
-    elif not path.exists():
-        raise FileNotFoundError(f"There is no file {source}.")
     elif not path.is_file():  # a pipe has no size to check first
         with path.open("rb") as stream:
             data = _read_limited(stream, name)
@@ -72,9 +104,9 @@ def _read_file(source: str | os.PathLike[str], sheet: str | None, encoding: str 
         try:
             data = _read_limited(gzip.GzipFile(fileobj=io.BytesIO(data)), name)
         except (OSError, EOFError, zlib.error):
-            raise ValueError(f"{name} is a damaged or incomplete gzip file.") from None
+            raise limits.damaged_gzip(name) from None
 
-    if data.startswith(_WORKBOOK_MARKS):
+    if data.startswith(WORKBOOK_MARKS):
         from coterie.table.workbook import read_workbook
 
         cells, notes = read_workbook(data, name, None if sheet is None else str(sheet))
@@ -84,16 +116,16 @@ def _read_file(source: str | os.PathLike[str], sheet: str | None, encoding: str 
     if data.startswith(b"PAR1") and b"\0" in data:
         try:
             cells = pl.read_parquet(data)
-            return Table(cells, name, "parquet", path=path, index=_stored_index(data))
+            return Table(cells, name, "parquet", path=path, index=stored_index(io.BytesIO(data)))
         except pl.exceptions.PolarsError:
-            raise ValueError(f"{name} is a damaged or incomplete Parquet file.") from None
-    return _read_text(data, name, path, encoding)
+            raise limits.damaged_parquet(name) from None
+    return read_text(data, name, path, encoding)
 
 
-def _stored_index(parquet: bytes) -> tuple[str, ...]:
+def stored_index(parquet: Any) -> tuple[str, ...]:
     """pandas saves its index as ordinary columns, and lists them in the file's metadata."""
     try:
-        stored = json.loads(pl.read_parquet_metadata(io.BytesIO(parquet))["pandas"])
+        stored = json.loads(pl.read_parquet_metadata(parquet)["pandas"])
         return tuple(name for name in stored["index_columns"] if isinstance(name, str))
     except (KeyError, TypeError, ValueError):
         return ()
@@ -107,20 +139,21 @@ def _read_limited(stream: Any, name: str) -> bytes:
     return gathered.getvalue()
 
 
-def _read_text(data: bytes, name: str, path: Path | None, encoding: str | None) -> Table:
-    utf8, guessed = _as_utf8(data, name, encoding)
+def read_text(
+    data: bytes, name: str, path: Path | None, encoding: str | None, guessed: str | None = None
+) -> Table:
+    """`guessed` is the encoding that the text had before the caller changed it."""
+    if not encoding:
+        encoding = guessed = guess_encoding(data, name)
+    utf8 = as_utf8(data, name, encoding) if encoding else data
     utf8 = utf8.removeprefix(codecs.BOM_UTF8)
     if not utf8 or utf8.isspace():
         raise ValueError(f"{name} is empty.")
     if utf8[:200].lstrip().startswith((b'{"', b"{\n", b"[{", b"[\n", b"<?xml", b"<!", b"%PDF")):
-        raise _not_a_table(name)
+        raise limits.not_a_table(name)
     grid = split_cells(utf8, name)
     layout = find_layout(grid)
-    rows = layout.rows
-    unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1
-    cells = grid.cells.slice(int(rows[0]), len(rows)) if unbroken else grid.cells[rows]
-    cells = pl.DataFrame({heading: cells[key] for key, heading in layout.names.items()})
-    notes = layout.notes
+    cells, notes = data_cells(grid, layout), layout.notes
     if guessed:
         notes.insert(0, f"The text was read as {guessed}; if letters look wrong, pass --encoding.")
     needs_bom = utf8 is not data and not utf8.isascii()
@@ -139,44 +172,7 @@ def _unheaded_index(cells: pl.DataFrame) -> tuple[str, ...]:
     )
 
 
-def _as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str | None]:
-    """The text in UTF-8, and the encoding that it was guessed to have, if it was not that."""
-    if encoding:
-        try:
-            return data.decode(encoding).encode(), None
-        except (LookupError, UnicodeError) as error:
-            raise ValueError(f"{name} cannot be read with --encoding {encoding}: {error}") from None
-    if b"\0" not in data[:16] and (data.isascii() or data.decode(errors="ignore").encode() == data):
-        return data, None
-    import chardet  # only here, to keep its import off the usual path
-
-    guess = chardet.detect(_telling_words(data), include_encodings=_ENCODINGS)["encoding"]
-    if guess is None:
-        raise _not_a_table(name)
-    try:
-        return data.decode(guess).encode(), codecs.lookup(guess).name
-    except UnicodeError:
-        raise _not_a_table(name) from None
-
-
-def _telling_words(data: bytes) -> bytes:
-    """The distinct words that are not ASCII, which a table's digits and commas would drown."""
-    first = re.search(rb"[\x80-\xff]", data)
-    if not first or b"\0" in data[:1000]:
-        return data
-    start = max(0, first.start() - 30)
-    words = re.findall(rb"[@-~]{0,30}[\x80-\xff][ @-\xff]*", data[start : start + 1_000_000])
-    return b" ".join(dict.fromkeys(words)) + b"\n"  # so that no character seems cut short
-
-
-def _not_a_table(name: str) -> ValueError:
-    return ValueError(
-        f"{name} does not look like CSV, aligned text, Excel or Parquet. "
-        "Save it as one of those, or name its --encoding."
-    )
-
-
-def _from_frame(frame: Any) -> pl.DataFrame:
+def frame_cells(frame: Any) -> pl.DataFrame:
     if isinstance(frame, pl.LazyFrame):
         return frame.collect()
     if isinstance(frame, pl.DataFrame):

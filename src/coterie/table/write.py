@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import polars as pl
 
@@ -13,6 +13,7 @@ from coterie.table.read import Table
 from coterie.table.schema import plain_column
 from coterie.table.wording import counted, quoted
 
+COMPRESSION: Final = "snappy"  # every reader of Parquet knows it, and it is quick
 _FORMULA_START = r"^\s*[=+\-@]"
 _SIGNED_NUMBER = (
     r"^\s*[+-]\s?\p{Sc}?[\d.,'\s]*\d\.?(?:[eE][+-]?\d+)?(?:\s?[%\p{Sc}]|\s\p{L}+)?\s*$"
@@ -39,21 +40,30 @@ def as_writable(cells: pl.DataFrame, table: Table) -> tuple[pl.DataFrame, list[s
     """The cells as `table`'s kind of file can hold them, and notes on what had to change."""
     if table.kind != "csv":
         return cells, []
-    with Team(pl.thread_pool_size() if cells.height > 50_000 else 1) as team:
+    frame, count = defused(cells, pl.thread_pool_size() if cells.height > 50_000 else 1)
+    return frame, defusing_notes(count)
+
+
+def defused(cells: pl.DataFrame, threads: int, header: bool = True) -> tuple[pl.DataFrame, int]:
+    """The cells as text that no spreadsheet will run, and how many had to change."""
+    with Team(threads) as team:
         columns, changed = zip(*team.map(lambda c: _defused(_flat(c)), cells), strict=True)
-    header, changed_names = _defused(pl.Series(cells.columns))
-    frame = pl.DataFrame(dict(zip(distinct_names(header.to_list()), columns, strict=True)))
-    count = sum(changed) + changed_names
+    names, changed_names = _defused(pl.Series(cells.columns))
+    frame = pl.DataFrame(dict(zip(distinct_names(names.to_list()), columns, strict=True)))
+    return frame, sum(changed) + changed_names * header
+
+
+def defusing_notes(count: int) -> list[str]:
     note = (
         f"In the labelled table, an apostrophe was put before {counted(count, 'cell')} that a "
         "spreadsheet would have run as a formula."
     )
-    return frame, [note] if count else []
+    return [note] if count else []
 
 
 def write_table(cells: pl.DataFrame, table: Table, path: Path) -> None:
     if table.kind == "parquet":
-        cells.write_parquet(path)
+        cells.write_parquet(path, compression=COMPRESSION)
     elif table.kind == "xlsx":
         _write_workbook(cells, path)
     else:

@@ -4,6 +4,7 @@ Nothing is remembered between passes, so a part that is made again gives the sam
 the centres out, and brings back k × d sums from each part whatever its length.
 """
 
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -15,12 +16,19 @@ from coterie.compute.parts import Parts
 from coterie.compute.threads import Team
 from coterie.kmeans.rows.protocol import Assigned, Step, variance_from
 from coterie.kmeans.rows.refill import equal_rows, farthest_rows
-from coterie.kmeans.rows.sums import add_sums, step_from, sum_by_label
+from coterie.kmeans.rows.state import zero_sums
+from coterie.kmeans.rows.sums import add_rows, add_sums, step_from
+
+
+class Labelled(NamedTuple):
+    X: np.ndarray
+    weights: np.ndarray  # empty if all are 1
+    labels: np.ndarray  # of the nearest centres
 
 
 class Part(Protocol):
-    def assign(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
-        """The rows that have weight, their weights unless all are 1, and their nearest centres."""
+    def assign(self, centres: np.ndarray) -> Iterable[Labelled]:
+        """The rows that have weight, in one lot or several."""
 
 
 class _Moves(NamedTuple):
@@ -56,9 +64,7 @@ class PartRows:
         if self._error == 0:
             return step
         found = self._parts.map(partial(_farthest_in_part, self._centres, self.scale, len(empty)))
-        far, distances = next(found)
-        for more, theirs in found:
-            far, distances = _farthest(np.vstack([far, more]), np.r_[distances, theirs], len(empty))
+        far = _farthest_of(found, step.means.shape[1], len(empty))[0]
         return self._sum(_Moves(far, empty[: len(far)]))
 
     def error(self) -> float:
@@ -70,34 +76,40 @@ class PartRows:
     def forget(self) -> None:
         """There is nothing to forget."""
 
-    def assigned(self, centres: np.ndarray) -> Parts[Assigned]:
-        return self._parts.then(partial(_assign, centres, self.scale))
 
-
-def _assign(centres: np.ndarray, scale: float, part: Part) -> Assigned:
-    X, weights, labels = part.assign(centres := centres.copy())
-    distances = np.empty(len(X))
-    if len(X):
-        distances_to_own_centres(X, EQUAL_WEIGHTS, centres, labels, scale, Team(1), distances)
-    return Assigned(X, EQUAL_WEIGHTS if weights is None else weights, labels, distances)
+def measured(rows: Labelled, centres: np.ndarray, scale: float) -> Assigned:
+    distances = np.empty(len(rows.X))
+    if len(rows.X):
+        arguments = centres.copy(), rows.labels, scale, Team(1), distances
+        distances_to_own_centres(rows.X, EQUAL_WEIGHTS, *arguments)
+    return Assigned(*rows, distances)
 
 
 def _sum_part(
     centres: np.ndarray, scale: float, moves: _Moves | None, part: Part
 ) -> tuple[np.ndarray, float]:
-    X, weights, labels = part.assign(centres := centres.copy())
-    for row, label in zip(*moves, strict=True) if moves else ():
-        labels[(row == X).all(axis=1)] = label
-    return sum_by_label(X, EQUAL_WEIGHTS if weights is None else weights, labels, centres, scale)
+    centres, sums, error = centres.copy(), zero_sums(1, *centres.shape)[0], 0.0
+    for X, weights, labels in part.assign(centres):
+        for row, label in zip(*moves, strict=True) if moves else ():
+            labels[(row == X).all(axis=1)] = label
+        error += add_rows(X, weights, labels, centres, scale, sums)
+    return sums, error
 
 
 def _farthest_in_part(
     centres: np.ndarray, scale: float, count: int, part: Part
 ) -> tuple[np.ndarray, np.ndarray]:
-    assigned = _assign(centres, scale, part)
-    return _farthest(assigned.X, assigned.distances, count)
+    lots = (measured(rows, centres, scale) for rows in part.assign(centres))
+    return _farthest_of(((lot.X, lot.distances) for lot in lots), centres.shape[1], count)
 
 
-def _farthest(X: np.ndarray, distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    rows = [own[0] for own in farthest_rows(distances.copy(), count, partial(equal_rows, X))]
-    return X[rows], distances[rows]
+def _farthest_of(
+    lots: Iterable[tuple[np.ndarray, np.ndarray]], columns: int, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """From lots of rows and their distances, the `farthest_rows` of them all."""
+    X, distances = np.empty((0, columns)), np.empty(0)
+    for more, theirs in lots:
+        X, distances = np.concatenate([X, more]), np.concatenate([distances, theirs])
+        rows = [own[0] for own in farthest_rows(distances.copy(), count, partial(equal_rows, X))]
+        X, distances = X[rows], distances[rows]
+    return X, distances

@@ -16,7 +16,7 @@ from coterie.compute.jit import inline, kernel
 from coterie.compute.simd import LANES, SHORT, Pointer, pointer
 from coterie.compute.threads import Team, spans
 from coterie.kmeans.rows.protocol import Step
-from coterie.kmeans.rows.state import BLOCK_ROWS, FRESH, ROW_BITS, State, zero_sums
+from coterie.kmeans.rows.state import BLOCK_ROWS, FRESH, ROW_BITS, State
 
 _CELLS_PER_TASK = 200_000
 
@@ -41,14 +41,6 @@ def step_from(
     pieces = spans(k, max(-(-_CELLS_PER_TASK // (2 * centres.shape[1])), k // 8))
     shift, gain, empty = map(sum, zip(*team.map(finish, pieces), strict=True))
     return Step(means, weights, shift, gain, empty)
-
-
-def sum_by_label(
-    X: np.ndarray, weights: np.ndarray, labels: np.ndarray, centres: np.ndarray, scale: float
-) -> tuple[np.ndarray, float]:
-    """One stripe of sums, made afresh, and the rows' error."""
-    sums = zero_sums(1, *centres.shape)[0]
-    return sums, _add_rows(X, weights, labels, centres, scale, sums) if len(X) else 0.0
 
 
 @inline
@@ -115,7 +107,7 @@ def force(state: State, rows: np.ndarray, label: int) -> None:
 
 
 @kernel
-def _add_rows(
+def add_rows(
     X: np.ndarray,
     weights: np.ndarray,
     labels: np.ndarray,
@@ -123,6 +115,7 @@ def _add_rows(
     scale: float,
     sums: np.ndarray,
 ) -> float:
+    """Add the rows to one stripe of sums, and return their error."""
     columns, width, error = X.shape[1], sums.shape[2], 0.0
     for row in range(len(X)):
         values, high = pointer(X, row * columns), pointer(sums, labels[row] * 2 * width)
