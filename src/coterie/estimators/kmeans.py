@@ -1,6 +1,8 @@
 """`KMeans`, with scikit-learn's interface."""
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -15,9 +17,11 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_random_state
 
 from coterie.compute.large_arrays import LargeArray
-from coterie.estimators.validation import any_rows, require, seed_from
+from coterie.compute.parts import is_dask
+from coterie.estimators.validation import any_rows, checked_rows, require, seed_from
 from coterie.kmeans.centres import Centres
 from coterie.kmeans.fit import KMeansFit, fit_kmeans
+from coterie.kmeans.sizes.lifts import nearest_lifted
 
 _ENDINGS = {
     "fixed point": "Converged at iteration {}: strict convergence.",
@@ -55,6 +59,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" compares directions, as suits text and embeddings. Centres then have length 1,
         and `inertia_` and `transform` are in cosine distance.
+    min_size, max_size : int or None, default=None
+        The fewest and the most rows in a cluster. Each row of positive weight counts as one.
     n_jobs : int or None, default=None
         Threads. None is every usable core, or OMP_NUM_THREADS. It changes no bit of the result.
 
@@ -62,9 +68,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     ----------
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
     labels_ : ndarray of shape (n_samples,)
-        Each row's nearest centre. It always equals `predict(X)`.
+        Each row's nearest centre. It always equals `predict(X)`. Under size limits, see `lifts_`.
     inertia_ : float
         The weighted sum of squared distances to those centres.
+    lifts_ : ndarray of shape (n_clusters,)
+        Zero unless size limits bind. A row goes where its squared distance plus the squared lift
+        is least, so `predict(X)` equals `labels_` but for ties and unequal weights.
     n_iter_ : int
     converged_ : bool
         False if `max_iter` ended the run, which also warns.
@@ -85,6 +94,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         copy_x: bool = True,
         algorithm: str = "lloyd",
         metric: str = "euclidean",
+        min_size: int | None = None,
+        max_size: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -97,19 +108,21 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.copy_x = copy_x
         self.algorithm = algorithm
         self.metric = metric
+        self.min_size = min_size
+        self.max_size = max_size
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X. A row of weight 0 gets a label and has no other effect."""
         self._check_parameters()
-        rows, init = any_rows(self, X, fitting=True), self.init
+        (rows, fitter), init = self._rows_and_fitter(X), self.init
         if callable(init):
             state = self.random_state
             if not isinstance(state, np.random.Generator):
                 state = check_random_state(state)
             X = X if isinstance(rows, LargeArray) else rows
             init = lambda: self.init(X, self.n_clusters, random_state=state)  # noqa: E731
-        fit = fit_kmeans(
+        fit = fitter(
             rows,
             int(self.n_clusters),
             weights=sample_weight,
@@ -125,6 +138,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.cluster_centers_ = fit.centres
         self.labels_ = fit.labels
         self.inertia_ = fit.inertia
+        self.lifts_ = getattr(fit, "lifts", np.zeros(len(fit.centres)))
         self.n_iter_ = fit.iterations
         self.converged_ = fit.converged
         self._report(fit)
@@ -132,6 +146,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def predict(self, X: Any) -> np.ndarray:
         """The nearest centre to each row."""
+        if hasattr(self, "lifts_") and self.lifts_.any():
+            rows = self._rows_in_memory(X, fitting=False)
+            return nearest_lifted(rows, self.cluster_centers_, self.lifts_, self.n_jobs)
         return self._centres().nearest(any_rows(self, X, fitting=False))
 
     def transform(self, X: Any) -> np.ndarray:
@@ -158,6 +175,19 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
+    def _rows_and_fitter(self, X: Any) -> tuple[Any, Callable[..., KMeansFit]]:
+        if self.min_size is None and self.max_size is None:
+            return any_rows(self, X, fitting=True), fit_kmeans
+        from coterie.kmeans.sizes.fit import fit_limited
+
+        fitter = partial(fit_limited, min_size=self.min_size, max_size=self.max_size)
+        return self._rows_in_memory(X, fitting=True), fitter
+
+    def _rows_in_memory(self, X: Any, fitting: bool) -> np.ndarray:
+        if is_dask(X):
+            raise TypeError("Size limits need the rows in memory: pass X.compute().")
+        return checked_rows(self, X, fitting=fitting)
+
     def _centres(self) -> Centres:
         if not hasattr(self, "cluster_centers_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
@@ -183,6 +213,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         )
         require(self, "algorithm", self.algorithm in ("lloyd", "elkan"), "'lloyd' or 'elkan'")
         require(self, "metric", self.metric in ("euclidean", "cosine"), "'euclidean' or 'cosine'")
+        for limit in ("min_size", "max_size"):
+            size = getattr(self, limit)
+            valid = size is None or (isinstance(size, int | Integral) and not size < 0)
+            require(self, limit, valid, "None or a whole number of rows")
         require(self, "n_jobs", isinstance(self.n_jobs, Integral | None), "an int or None")
         if self.n_init not in ("auto", 1) and not (
             isinstance(self.init, str) or callable(self.init)

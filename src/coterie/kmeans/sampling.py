@@ -28,11 +28,16 @@ class Sample(NamedTuple):
 
 def distinct_rows(X: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Copies merged into weights, in an order that does not depend on the order given."""
+    order, firsts = runs_of_copies(X)
+    weights = np.ones(len(X)) if weights is None else weights[order]
+    return X[order[firsts]], np.add.reduceat(weights, firsts)
+
+
+def runs_of_copies(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An order that puts equal rows together, and where each run of them starts in it."""
     order = np.einsum("ij,j->i", X, np.sin(np.arange(1, X.shape[1] + 1))).argsort()
     X = X[order]
-    firsts = np.flatnonzero(np.concatenate([[True], (X[1:] != X[:-1]).any(axis=1)]))
-    weights = np.ones(len(X)) if weights is None else weights[order]
-    return X[firsts], np.add.reduceat(weights, firsts)
+    return order, np.flatnonzero(np.concatenate([[True], (X[1:] != X[:-1]).any(axis=1)]))
 
 
 def draw_samples(
