@@ -6,11 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from coterie import hierarchy as hierarchy
     from coterie import metrics as metrics
+    from coterie.api.assignment import assign as assign
     from coterie.api.model import load as load
+    from coterie.api.prediction import predict as predict
+    from coterie.api.refreshing import refresh as refresh
     from coterie.api.segmentation import segment as segment
     from coterie.api.sites import sites as sites
     from coterie.estimators.bisecting import BisectingKMeans as BisectingKMeans
     from coterie.estimators.kmeans import KMeans as KMeans
+    from coterie.estimators.segmented.classes import SegmentedClassifier as SegmentedClassifier
+    from coterie.estimators.segmented.classes import SegmentedRegressor as SegmentedRegressor
     from coterie.estimators.trees import AgglomerativeClustering as AgglomerativeClustering
     from coterie.estimators.trees import DivisiveClustering as DivisiveClustering
     from coterie.selection.choose import choose_k as choose_k
@@ -24,8 +29,13 @@ _HOMES = {
     "BisectingKMeans": "coterie.estimators.bisecting",
     "DivisiveClustering": "coterie.estimators.trees",
     "KMeans": "coterie.estimators.kmeans",
+    "assign": "coterie.api.assignment",
+    "SegmentedClassifier": "coterie.estimators.segmented.classes",
+    "SegmentedRegressor": "coterie.estimators.segmented.classes",
     "choose_k": "coterie.selection.choose",
     "load": "coterie.api.model",
+    "predict": "coterie.api.prediction",
+    "refresh": "coterie.api.refreshing",
     "segment": "coterie.api.segmentation",
     "sites": "coterie.api.sites",
 }

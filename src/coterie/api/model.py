@@ -1,69 +1,22 @@
 """A saved or fitted model, which gives new rows their segments."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import polars as pl
+from typing import TYPE_CHECKING, Any
 
 from coterie.api.output import staged
-from coterie.api.results import PathLike, labelled_frame
-from coterie.segments.assign import Placement, assign
-from coterie.segments.model import Model, model_text, read_model
-from coterie.segments.options import Options
-from coterie.table.dates import Order
-from coterie.table.read import Table, read_table
+from coterie.api.results import PathLike
+from coterie.segments.model import Model
+from coterie.segments.model_file import model_text, read_model
+from coterie.table.fields import open_document
 
+if TYPE_CHECKING:
+    from coterie.api.assignment import Assignment
+    from coterie.api.refreshing import Refreshed
 
-@dataclass(frozen=True, repr=False, eq=False)
-class LabelledRows:
-    """A table's rows with their segments."""
-
-    _source: Any
-    _table: Table
-    _placement: Placement
-    _model: Model
-
-    @property
-    def labels(self) -> np.ndarray:
-        """Each row's segment, from 1."""
-        return self._placement.segments + 1
-
-    @property
-    def distances(self) -> np.ndarray:
-        """From each row to its segment's centre, in prepared units."""
-        return self._placement.distances
-
-    @property
-    def outliers(self) -> np.ndarray:
-        return self._placement.outliers
-
-    @property
-    def table(self) -> Any:
-        """The input with segment, segment_name, distance and outlier added; pandas for pandas."""
-        return labelled_frame(self._source, self._table, self._added)
-
-    @property
-    def _added(self) -> pl.DataFrame:
-        return self._placement.added_columns(self._model.names)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Assignment(LabelledRows):
-    """What `assign` returns. It also works as the array of labels."""
-
-    notes: tuple[str, ...]  # on cells that could not be read, and categories never seen
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.asarray(self.labels, dtype)
-
-    def __len__(self) -> int:
-        return len(self._placement.segments)
-
-    def __repr__(self) -> str:
-        sizes = np.bincount(self._placement.segments, minlength=len(self._model.names)).tolist()
-        return "\n".join([f"{len(self):,} rows assigned; segment sizes {sizes}", *self.notes])
+Renaming = Mapping[int, str] | Mapping[str, str] | Sequence[str]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -71,6 +24,7 @@ class SegmentModel:
     """The preparation, centres and names of a segmentation. It holds no rows."""
 
     _model: Model
+    _path: Path | None = None  # the file that holds just this model
 
     @property
     def k(self) -> int:
@@ -80,40 +34,76 @@ class SegmentModel:
     def names(self) -> dict[int, str]:
         return dict(enumerate(self._model.names, 1))
 
-    def assign(
-        self,
-        table: Any,
-        *,
-        sheet: str | None = None,
-        encoding: str | None = None,
-        date_order: Order | None = None,
-        n_jobs: int | None = None,
-    ) -> Assignment:
-        """Give the rows of a path or frame their segments. Nothing is refitted."""
-        Options(date_order=date_order)  # refuses any other value
-        read = read_table(table, sheet=sheet, encoding=encoding)
-        placement, notes = assign(self._model, read, n_jobs, date_order)
-        return Assignment(table, read, placement, self._model, tuple(notes))
+    def rename(self, names: Renaming) -> "SegmentModel":
+        """A copy with other names: a list of all, or a mapping from numbers or present names."""
+        if not isinstance(names, Mapping):
+            if isinstance(names, str) or len(names) != self.k:
+                raise ValueError(f"Give {self.k} names, or a mapping such as {{1: 'Loyal'}}.")
+            names = dict(enumerate(names, 1))
+        given: dict[Any, Any] = dict(names)
+        for old, new in given.items():
+            if old not in self.names and old not in self._model.names:
+                raise ValueError(f"There is no segment {old!r}. The segments are {self.names}.")
+            if not isinstance(new, str) or not new.strip() or "\0" in new:
+                raise ValueError(f"A segment's name must be text that can be seen, not {new!r}.")
+        renamed = tuple(given.get(i, given.get(name, name)) for i, name in self.names.items())
+        return SegmentModel(replace(self._model, names=renamed))
+
+    def assign(self, table: Any, **options: Any) -> "Assignment":
+        """Give the rows of a path or frame their segments, as `coterie.assign` does."""
+        from coterie.api.assignment import assign
+
+        return assign(self, table, **options)
+
+    def refresh(self, table: Any, **options: Any) -> "Refreshed":
+        """Refit on new rows, keeping numbers and names, as `coterie.refresh` does."""
+        from coterie.api.refreshing import refresh
+
+        return refresh(self, table, **options)
+
+    def sql(self, table: str, dialect: str = "duckdb", **options: Any) -> str:
+        """A SELECT that gives a database table's rows their segments, as `coterie.sql` does."""
+        from coterie.api.sql import sql
+
+        return sql(self, table, dialect, **options)
 
     def save(self, path: PathLike, *, force: bool = False) -> Path:
         """Write the model to a .json file, or as model.json in a folder."""
-        target = _model_path(path)
-        if target.exists() and not force:
-            raise FileExistsError(f"{target} exists. Pass force=True to replace it.")
-        with staged(target.parent, force=True) as staging:
-            (staging / target.name).write_text(model_text(self._model), encoding="utf-8")
-        return target
+        return save_model_text(model_text(self._model), path, force)
 
     def __repr__(self) -> str:
         return f"SegmentModel({self.names})"
 
 
-def load(path: PathLike) -> SegmentModel:
+def save_model_text(text: str, path: PathLike, force: bool) -> Path:
+    target = Path(path).expanduser()
+    target = target if target.suffix.lower() == ".json" else target / "model.json"
+    if target.exists() and not force:
+        raise FileExistsError(f"{target} exists. Pass force=True to replace it.")
+    with staged(target.parent, force=True) as staging:
+        (staging / target.name).write_text(text, encoding="utf-8")
+    return target
+
+
+def load(path: PathLike) -> Any:
     """Open a model.json, or the folder that holds one."""
     file = Path(path).expanduser()
-    return SegmentModel(read_model(file / "model.json" if file.is_dir() else file))
+    file = file / "model.json" if file.is_dir() else file
+    document = open_document(file)
+    if document["format"].value == "coterie-predictor":
+        from coterie.api.predictor import Predictor
+        from coterie.studies.predict.model import read_model as read_predictor
+
+        return Predictor(read_predictor(document), file)
+    return SegmentModel(read_model(document), file)
 
 
-def _model_path(path: PathLike) -> Path:
-    target = Path(path).expanduser()
-    return target if target.suffix.lower() == ".json" else target / "model.json"
+def as_model(given: Any) -> Any:
+    """The model that a path or a result stands for, or the model itself."""
+    return load(given) if isinstance(given, str | os.PathLike) else getattr(given, "model", given)
+
+
+def as_segment_model(given: Any, job: str) -> SegmentModel:
+    if not isinstance(model := as_model(given), SegmentModel):
+        raise ValueError(f"`{job}` takes the model of `segment` or `refresh`, and this is not one.")
+    return model

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,11 @@ def write_results(
                 write_table(as_writable(content, plain)[0], plain, staging / name)
         written.result()
     return (*notes, *more)
+
+
+def with_notes(result: Any, notes: tuple[str, ...]) -> Any:
+    """A result whose `findings` also hold these notes on what was written."""
+    return replace(result, findings=replace(result.findings, notes=result.findings.notes + notes))
 
 
 def json_data(summary: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from coterie.api.model import Assignment, LabelledRows, SegmentModel
+from coterie.api.assignment import Assignment, LabelledRows
+from coterie.api.model import Renaming
 from coterie.api.results import (
     PathLike,
     frame_like,
@@ -19,7 +20,7 @@ from coterie.api.results import (
 from coterie.compute import progress
 from coterie.segments.findings import Findings
 from coterie.segments.fit import fit_segments
-from coterie.segments.model import model_text
+from coterie.segments.model_file import model_text
 from coterie.segments.options import Options
 from coterie.selection.choice import KChoice, Verdict
 from coterie.table.layout import distinct_names
@@ -28,6 +29,7 @@ from coterie.table.wording import find_name
 
 if TYPE_CHECKING:
     from coterie.api.plots import Plots
+    from coterie.api.refreshing import Refreshed
 
 
 def segment(
@@ -42,6 +44,8 @@ def segment(
     use, describe, ignore, id : lists of columns, to say what each is for
     number, category, date : lists of columns, to say how each is read
     amount, weight : a column to share out among the segments; a column of row weights
+    per : roll up to one row for each value of this column: purchases with an amount, or a panel
+    quantity, price, invoice, shares, as_of : for purchases; see docs/transactions.md
     column_weights : such as {"income": 2}
     scale : "auto", "standard" or "raw"
     centre_rows, ratings : centre each row's ratings on their mean; which columns those are
@@ -55,9 +59,8 @@ def segment(
     fitted = fit_segments(
         read_table(table, sheet=request.sheet, encoding=request.encoding), request
     )
-    result = Segmentation(
-        table, fitted.table, fitted.placement, fitted.model, fitted.choice, fitted.findings
-    )
+    rows = table, fitted.table, fitted.placement, fitted.model, request.per is not None
+    result = Segmentation(*rows, fitted.choice, fitted.findings)
     if out is not None:
         result.save(out, force=force)
     return result
@@ -71,16 +74,8 @@ class Segmentation(LabelledRows):
     findings: Findings  # all that the report says, as plain data
 
     @property
-    def k(self) -> int:
-        return self.model.k
-
-    @property
     def verdict(self) -> Verdict:
         return self.choice.verdict
-
-    @property
-    def names(self) -> dict[int, str]:
-        return self.model.names
 
     @property
     def roles(self) -> dict[str, str]:
@@ -91,10 +86,6 @@ class Segmentation(LabelledRows):
         """What was skipped, guessed or changed on the way, and any cautions."""
         found = self.findings
         return (*found.cautions, *found.reading_notes, *found.preparation_notes)
-
-    @property
-    def model(self) -> SegmentModel:
-        return SegmentModel(self._model)
 
     @property
     def plot(self) -> "Plots":
@@ -150,6 +141,8 @@ class Segmentation(LabelledRows):
             "notes": list(self.notes),
             "command": found.command,
         }
+        if found.roll_up:
+            summary["roll_up"] = found.roll_up
         if found.rule_agreement is not None:
             summary["agreement_with_tree"] = found.rule_agreement
         return json_data(summary)
@@ -157,6 +150,19 @@ class Segmentation(LabelledRows):
     def assign(self, table: Any, **options: Any) -> Assignment:
         """Give the rows of another table their segments, as `SegmentModel.assign` does."""
         return self.model.assign(table, **options)
+
+    def refresh(self, table: Any, **options: Any) -> "Refreshed":
+        """Refit on another table, keeping numbers and names, as `coterie.refresh` does."""
+        return self.model.refresh(table, **options)
+
+    def sql(self, table: str, dialect: str = "duckdb", **options: Any) -> str:
+        """A SELECT that gives a database table's rows their segments, as `coterie.sql` does."""
+        return self.model.sql(table, dialect, **options)
+
+    def rename(self, names: Renaming) -> Self:
+        """A copy with other names: a list of all, or a mapping from numbers or present names."""
+        model = self.model.rename(names)._model
+        return replace(self, _model=model, findings=self.findings.named(model.names))
 
     def report(self) -> str:
         """The text of report.html."""
@@ -175,26 +181,25 @@ class Segmentation(LabelledRows):
         self.write_folder(target, force)
         return target
 
-    def write_folder(self, folder: Path, force: bool) -> "Segmentation":
-        """Write the four files. The result has this one's notes, and any on what was written."""
+    def write_folder(self, folder: Path, force: bool) -> Self:
+        """Write the files. The result has this one's notes, and any on what was written."""
 
-        def noted(notes: tuple[str, ...]) -> "Segmentation":
+        def noted(notes: tuple[str, ...]) -> Any:
             reading = (*self.findings.reading_notes, *notes)
             return replace(self, findings=replace(self.findings, reading_notes=reading))
 
-        def files(notes: tuple[str, ...]) -> dict[str, str]:
-            return {
-                "summary.json": json_text(noted(notes).summary),
-                "model.json": model_text(self._model),
-                "report.html": noted(notes).report(),
-            }
+        def files(notes: tuple[str, ...]) -> dict[str, Any]:
+            return noted(notes)._files()
 
         return noted(write_results(folder, force, self._table, self._added, "segments", files))
 
-    @property
-    def file_name(self) -> str:
-        """What the labelled table is saved as."""
-        return f"segments.{self._table.kind}"
+    def _files(self) -> dict[str, Any]:
+        """Those that go beside the labelled table."""
+        return {
+            "summary.json": json_text(self.summary),
+            "model.json": model_text(self._model),
+            "report.html": self.report(),
+        }
 
     def __repr__(self) -> str:
         lines = [f"{s.id:3} {s.size:9,} {s.share:4.0%}  {s.name}" for s in self.findings.segments]

@@ -7,6 +7,9 @@ import sys
 import click
 
 from coterie import __version__
+from coterie.cli.assign import assign
+from coterie.cli.predict import predict
+from coterie.cli.refresh import refresh
 from coterie.cli.segment import segment
 from coterie.cli.sites import sites
 
@@ -18,7 +21,10 @@ def coterie() -> None:
 
 
 coterie.add_command(segment)
+coterie.add_command(assign)
+coterie.add_command(refresh)
 coterie.add_command(sites)
+coterie.add_command(predict)
 
 
 def main() -> None:

@@ -15,7 +15,8 @@ _VERDICT_COLOURS = {"natural": "green", "repeatable": "cyan", "unstable": "yello
 
 def print_summary(result: Segmentation, folder: Path) -> None:
     found, verdict = result.findings, result.verdict
-    read = f"Read {found.rows:,} rows from {shortened(found.source, 80)}."
+    verb = "Made" if found.roll_up else "Read"
+    read = f"{verb} {found.rows:,} rows from {shortened(found.source, 80)}."
     print_reading(read, found.roles, (*found.reading_notes, *found.preparation_notes))
     heading = f"{result.k} segments by {words.method_name(found.method)}: {verdict}."
     click.secho(heading, bold=True, fg=_VERDICT_COLOURS[verdict])

@@ -16,15 +16,18 @@ _DISTRIBUTIONS = 4
 _PROFILE_LINES = 24  # shown at first; the rest are folded away
 
 
-def render_report(findings: Findings, choice: Any) -> str:
-    """`choice` is the `KChoice` that the segments came from."""
+def render_report(
+    findings: Findings, choice: Any, template: str = "segment.html", **more: Any
+) -> str:
+    """`choice` is the `KChoice` that the segments came from. Another template extends this one."""
     clustered = [profile for profile in findings.profiles if not profile.described]
     described = [profile for profile in findings.profiles if profile.described]
     lines = profile_lines(clustered)
     cut = len(lines) if len(lines) <= _PROFILE_LINES + 6 else _PROFILE_LINES
     below_tree = 0.4 + 0.055 * min(24, max(map(len, findings.dendrogram.names or [""])))
     return render(
-        "segment.html",
+        template,
+        **more,
         f=findings,
         choice=choice,
         clustered=clustered,

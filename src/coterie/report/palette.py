@@ -7,10 +7,17 @@ COLOURS = (
 MARKERS = ("o", "s", "^", "D", "v")  # five against twelve colours: sixty distinct pairs
 INK, MUTED, FAINT = "#1c2430", "#5b6573", "#dde1e7"
 ABOVE, BELOW = (53, 151, 143), (216, 150, 60)  # the two ends of the profile's shading
+_BANDS = ("#dbe6f2", "#aec5df", "#7b9cc3", "#4b6d99", "#27374d")
+_SPECIAL_BANDS = {"blank": "#dcc9a6", "others": "#b9bec6", "new values": "#d55e00"}
 
 
 def colour(segment: int) -> str:
     return COLOURS[segment % len(COLOURS)]
+
+
+def band(position: int, label: str) -> str:
+    """Ranges and levels go from light to dark, and those that stand for trouble stand out."""
+    return _SPECIAL_BANDS.get(label, _BANDS[position % len(_BANDS)])
 
 
 def ink_on(background: str) -> str:

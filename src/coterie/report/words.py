@@ -4,8 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from coterie.segments.moves import Renewal
 from coterie.segments.profile import Measure
 from coterie.table.roles import Role
+from coterie.table.wording import counted, shortened
 
 VERDICTS = {
     "natural": ("Natural groups", "The rows really do fall into separate kinds."),
@@ -34,6 +36,8 @@ SCALES = {
     "standard": "Each number was standardised, and nothing else.",
     "raw": "Numbers were used as they are, so those with large values count most.",
 }
+
+_FEW_ROWS = 50
 
 
 def stability_word(stability: float) -> str:
@@ -67,3 +71,37 @@ def roles_by_kind(roles: Mapping[str, Role]) -> dict[str, list[tuple[str, str]]]
         for kind, title in ROLES.items()
     }
     return {title: columns for title, columns in grouped.items() if columns}
+
+
+def drift_verdict(drifted: object, rows: int, refitted: bool = False) -> tuple[str, str]:
+    if drifted and refitted:
+        return "Drift", "These rows differ from the old model's, and the segments have followed."
+    if drifted:
+        return "Drift", (
+            "These rows differ from those that the model was fitted on. Check that the export is "
+            "what you meant; if the change is lasting, run coterie refresh."
+        )
+    if rows < _FEW_ROWS:
+        return "No drift seen", "With so few rows, only a very large change would show."
+    return "No drift", "These rows are like those that the model was fitted on."
+
+
+def kept_sentences(renewal: Renewal) -> list[str]:
+    refit = (
+        f"The refit keeps {floor_share(renewal.refit.kept)} of rows where the old model puts them."
+    )
+    if not (moves := renewal.moves):
+        return [refit, "To see who moved since last time, pass that labelled table as --previous."]
+    flow = moves.flow
+    return [
+        f"Of {counted(flow.in_both, 'row')} that are also in {shortened(moves.source, 80)}, "
+        f"{floor_share(flow.kept)} kept their segment; {flow.joined.sum():,} are new and "
+        f"{flow.left.sum():,} have gone.",
+        refit,
+    ]
+
+
+def points(change: float) -> str:
+    """A difference between two shares."""
+    size = round(100 * abs(change), 1)
+    return f"{'+' if change > 0 else '−'}{size:.1f} points" if size else "none"

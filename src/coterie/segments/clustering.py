@@ -46,7 +46,13 @@ class Clustering:
     ward_same_share: float  # the share of rows that they put in matching segments
 
 
-def cluster(features: Features, weights: np.ndarray | None, options: Options) -> Clustering:
+def cluster(
+    features: Features,
+    weights: np.ndarray | None,
+    options: Options,
+    start: Prototypes | None = None,
+) -> Clustering:
+    """With `start`, an earlier model's points, its segments are refitted and keep their order."""
     n_jobs, (asked, ks) = options.n_jobs, options.counts()
     X = whole_matrix(features, n_jobs)
     rows = sample_rows(len(X), FIT_ROWS, weights)
@@ -67,10 +73,13 @@ def cluster(features: Features, weights: np.ndarray | None, options: Options) ->
         )
         choice = judge(survey, ks, asked)
         progress.report("Placing every row", 0)
-        if tree is None:
+        if start is not None:
+            segments, centres, prototypes, converged = _refit(X, features, start, weights, options)
+            distances = nearest_points(features, centres, n_jobs, segments)[1]
+        elif tree is None:
             labels = survey.labels(choice.k)[np.argsort(survey.rows)]
-            start = sums_of_squares(sample, labels, sample_weights).centers
-            fit, converged = _settle(X, features, start, weights, n_jobs)
+            found = sums_of_squares(sample, labels, sample_weights).centers
+            fit, converged = _settle(X, features, found, weights, n_jobs)
             segments, distances, centres = _place_by_size(features, fit, n_jobs)
             prototypes = None
         else:
@@ -145,6 +154,30 @@ def _settle(
             return fit, fit.converged
         error = fit.inertia
     return fit, False
+
+
+def _refit(
+    X: np.ndarray,
+    features: Features,
+    start: Prototypes,
+    weights: np.ndarray | None,
+    options: Options,
+) -> tuple[np.ndarray, np.ndarray, Prototypes | None, bool]:
+    """Segments, centres and prototypes after Lloyd's loop from `start`, and whether it converged.
+
+    A point that no row is nearest to stays where it is: moving it would give its name to strangers.
+    """
+    points, owners, n_jobs = start.points.copy(), start.segments, options.n_jobs
+    held = np.bincount(nearest_points(features, points, n_jobs)[0], weights, len(points)) > 0
+    fit, converged = _settle(X, features, points[held], weights, n_jobs)
+    if fit.found == np.count_nonzero(held):
+        points[held] = fit.centres
+    segments = owners[nearest_points(features, points, n_jobs)[0]].astype(np.int32)
+    if options.method == "kmeans":
+        return segments, points, None, converged
+    centres = points[np.unique(owners, return_index=True)[1]]
+    centres[np.unique(segments)] = _means(X, segments, weights)
+    return segments, centres, Prototypes(points, owners, 1.0), converged
 
 
 def _place_by_size(

@@ -1,6 +1,7 @@
 """Everything that a report says about a segmentation, as plain data."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Example:
 class Segment:
     id: int  # from 1
     name: str
+    generated_name: str  # from these rows; `name` may be the user's, or an earlier fit's
     size: int
     share: float  # of rows, or of their weight
     amount_share: float | None
@@ -55,6 +57,7 @@ class Dendrogram:
 class Findings:
     source: str
     rows: int
+    roll_up: Mapping[str, object] | None  # what became of the lines, with --per
     method: str
     scale: str
     weight: str | None
@@ -80,6 +83,11 @@ class Findings:
     ward_agreement: float
     ward_same_share: float
     rule_agreement: float | None  # of a tree's saved model with the tree
+
+    def named(self, names: tuple[str, ...]) -> "Findings":
+        return replace(
+            self, segments=tuple(replace(s, name=names[s.id - 1]) for s in self.segments)
+        )
 
     @property
     def rule_accuracy(self) -> float:

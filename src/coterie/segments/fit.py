@@ -6,12 +6,13 @@ import numpy as np
 
 from coterie.compute import progress
 from coterie.compute.threads import Team
-from coterie.segments.assign import Placement
+from coterie.segments.assign import Placement, locate
+from coterie.segments.census import take_census
 from coterie.segments.clustering import Clustering, cluster
 from coterie.segments.examples import Examples, map_rows
 from coterie.segments.findings import Findings, Segment
 from coterie.segments.inputs import Inputs, prepare_table
-from coterie.segments.model import Model
+from coterie.segments.model import Model, Training
 from coterie.segments.names import find_traits, name_segments
 from coterie.segments.notes import cautions, gap_notes
 from coterie.segments.options import (
@@ -19,6 +20,7 @@ from coterie.segments.options import (
     command_line,
 )
 from coterie.segments.profile import ColumnProfile, Grouping, profile_column
+from coterie.segments.rolling import Rolled, roll_up
 from coterie.segments.rules import find_rules
 from coterie.selection.choice import KChoice
 from coterie.selection.methods import check_method
@@ -38,30 +40,52 @@ class Fitted:
     choice: KChoice
     findings: Findings
 
+    def named(self, names: tuple[str, ...]) -> "Fitted":
+        return replace(
+            self, model=replace(self.model, names=names), findings=self.findings.named(names)
+        )
+
 
 def fit_segments(table: Table, options: Options) -> Fitted:
     check_method(options.method)
-    inputs = prepare_table(table, options)
-    weights, features = inputs.weights, inputs.features
-    if options.weight is not None:
-        options = replace(options, weight=find_name(options.weight, table.cells.columns))
-    clustering = cluster(features, weights, options)
+    rolled = roll_up(table, options)
+    inputs = prepare_table(rolled.table, rolled.options, formats=rolled.formats)
+    clustering = cluster(inputs.features, inputs.weights, rolled.options)
+    return conclude(rolled, inputs, clustering, command_line("segment", table, options.arguments()))
 
+
+def conclude(rolled: Rolled, inputs: Inputs, clustering: Clustering, command: str) -> Fitted:
+    """Describe the segments, and make their model."""
     progress.report("Describing the segments", 0)
+    features, centres, prototypes = inputs.features, clustering.centres, clustering.prototypes
     far = _far_distance(clustering.distances)
     outliers = features.extreme | (clustering.distances > far)
     placement = Placement(clustering.segments, clustering.distances, outliers)
-    findings = _describe(table, inputs, clustering, placement, options)
-    model = Model(
-        method=options.method,
-        preparation=features.preparation,
-        centres=clustering.centres,
-        names=tuple(segment.name for segment in findings.segments),
-        sizes=tuple(segment.size for segment in findings.segments),
-        far=far,
-        prototypes=clustering.prototypes,
+    findings = _describe(rolled, inputs, clustering, placement, command)
+    placed = clustering.segments
+    if prototypes:
+        placed = locate(features, centres, prototypes, rolled.options.n_jobs)[0]
+    training = Training(
+        roles={name: role.name for name, role in findings.roles.items()},
+        scale=rolled.options.scale,
+        weight=findings.weight,
+        amount=findings.amount,
+        verdict=clustering.choice.verdict,
+        converged=clustering.converged,
+        stability=tuple(segment.stability for segment in findings.segments),
+        census=take_census(features.preparation, inputs.typed.columns, placed, len(centres)),
     )
-    return Fitted(table, model, placement, clustering.choice, findings)
+    model = Model(
+        method=findings.method,
+        roll_up=rolled.recipe,
+        preparation=features.preparation,
+        centres=centres,
+        names=tuple(segment.name for segment in findings.segments),
+        far=far,
+        prototypes=prototypes,
+        training=training,
+    )
+    return Fitted(rolled.table, model, placement, clustering.choice, findings)
 
 
 def _far_distance(distances: np.ndarray) -> float:
@@ -71,8 +95,9 @@ def _far_distance(distances: np.ndarray) -> float:
 
 
 def _describe(
-    table: Table, inputs: Inputs, clustering: Clustering, placement: Placement, options: Options
+    rolled: Rolled, inputs: Inputs, clustering: Clustering, placement: Placement, command: str
 ) -> Findings:
+    table, options = rolled.table, rolled.options
     typed, features, weights = inputs.typed, inputs.features, inputs.weights
     segments, k = placement.segments, len(clustering.centres)
     firsts = [np.argmax(segments == segment) for segment in range(k)]
@@ -88,18 +113,21 @@ def _describe(
         Segment(
             id=i + 1,
             name=name,
+            generated_name=name,
             size=int(sizes[i]),
             share=float(masses[i] / masses.sum()),
             amount_share=amount_shares[i],
-            stability=float(clustering.stability[i]),
+            stability=float(np.nan_to_num(clustering.stability[i])),
             silhouette=float(clustering.silhouette[i]),
-            withinss=float(clustering.squares.withinss[i]),
+            withinss=float(clustering.squares.withinss[clustering.squares.labels == i].sum()),
             traits=tuple(traits[i]),
             typical=examples.typical(
                 i, placement.distances, [t.column for t in traits[i][:2]] or leading
             ),
         )
-        for i, name in enumerate(name_segments(traits))
+        for i, name in enumerate(
+            name_segments(traits, bool(rolled.recipe and rolled.recipe.purchases))
+        )
     )
     dendrogram = clustering.dendrogram
     if len(dendrogram.rows) <= _NAMED_LEAVES:
@@ -108,11 +136,12 @@ def _describe(
     return Findings(
         source=table.name,
         rows=len(segments),
+        roll_up=rolled.summary,
         method=options.method,
         scale=options.scale,
-        weight=options.weight,
+        weight=options.weight and find_name(options.weight, table.cells.columns),
         amount=amount,
-        command=command_line("segment", table, options.arguments()),
+        command=command,
         roles=typed.roles,
         reading_notes=(*table.notes, *typed.notes),
         preparation_notes=(*inputs.notes, *gap_notes(profiles, options)),

@@ -1,10 +1,12 @@
 """What sets each segment apart, and a name made of it."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from coterie.segments.profile import ColumnProfile, Measure
+from coterie.table.rollup import AVERAGE_ORDER, FREQUENCY, MONETARY, RECENCY, TENURE
 from coterie.table.wording import shortened
 
 _MOST_TRAITS = 5
@@ -14,6 +16,14 @@ _CLEAR_LEAD = 0.1
 _CLOSE = 0.7  # segments this near on a measure are not told apart by it
 _SAME_THING = 0.9  # the correlation at which a second trait adds nothing
 _LONG_NAME = 60
+# "Low recency" would be taken for its opposite.
+_SHOPPERS = {
+    RECENCY: ("recent buyers", "most recent buyers", "lapsed", "longest lapsed"),
+    FREQUENCY: ("few orders", "fewest orders", "frequent buyers", "most frequent buyers"),
+    MONETARY: ("low spenders", "lowest spenders", "big spenders", "top spenders"),
+    TENURE: ("newer", "newest", "long-standing", "longest-standing"),
+    AVERAGE_ORDER: ("small orders", "smallest orders", "large orders", "largest orders"),
+}
 
 
 def find_traits(profiles: Sequence[ColumnProfile], segment: int) -> list[Measure]:
@@ -54,10 +64,13 @@ def find_traits(profiles: Sequence[ColumnProfile], segment: int) -> list[Measure
     return traits
 
 
-def name_segments(traits: Sequence[Sequence[Measure]]) -> list[str]:
-    """A distinct name for each segment, from as few of its traits as will do."""
+def name_segments(traits: Sequence[Sequence[Measure]], purchases: bool = False) -> list[str]:
+    """A distinct name for each segment, from as few of its traits as will do.
+
+    With `purchases`, recency and the like are known to be those of a roll-up.
+    """
     phrases = [
-        [_phrase(m, segment) for m in own if abs(m.effects[segment]) >= _NAMEWORTHY]
+        [_phrase(m, segment, purchases) for m in own if abs(m.effects[segment]) >= _NAMEWORTHY]
         for segment, own in enumerate(traits)
     ]
     lengths = [1 if len(", ".join(own[:2])) > _LONG_NAME else 2 for own in phrases]
@@ -67,6 +80,8 @@ def name_segments(traits: Sequence[Sequence[Measure]]) -> list[str]:
     names = [
         ", ".join(own[:n]) or "close to average" for own, n in zip(phrases, lengths, strict=True)
     ]
+    if purchases:
+        names = [re.sub(r" buyers(?=, [\w ]+ buyers)", "", name) for name in names]
     for segment, (name, own) in enumerate(zip(list(names), traits, strict=True)):
         if not phrases[segment] or not name.startswith(shortened(own[0].column)):
             names[segment] = name[0].upper() + name[1:]
@@ -77,7 +92,7 @@ def name_segments(traits: Sequence[Sequence[Measure]]) -> list[str]:
     return [f"{name} ({i})" if names.count(name) > 1 else name for i, name in enumerate(names, 1)]
 
 
-def _phrase(measure: Measure, segment: int) -> str:
+def _phrase(measure: Measure, segment: int, purchases: bool) -> str:
     column = shortened(measure.column)
     if measure.level is not None:
         hedge = (
@@ -93,7 +108,10 @@ def _phrase(measure: Measure, segment: int) -> str:
     rival = np.delete(measure.effects * sign, segment).max(initial=0)
     furthest = _NAMEWORTHY <= rival <= abs(measure.effects[segment]) - _CLEAR_LEAD
     furthest &= np.nanargmax(measure.means * sign) == segment
+    strength = 2 * int(sign > 0) + int(furthest)
+    if purchases and measure.column in _SHOPPERS:
+        return _SHOPPERS[measure.column][strength]
     words = ("early", "earliest", "recent", "latest")
     if measure.display.kind not in ("date", "year"):
         words = ("low", "lowest", "high", "highest")
-    return f"{words[2 * int(sign > 0) + int(furthest)]} {column}"
+    return f"{words[strength]} {column}"

@@ -67,9 +67,9 @@ def _fit_notes(clustering: Clustering, options: Options) -> list[str]:
     notes, sizes = list(clustering.choice.notes), np.bincount(clustering.segments)
     if not clustering.converged:
         notes.append("k-means stopped before it converged, so borders may be slightly off.")
-    if len(sizes) < clustering.choice.k:
-        notes.append(f"The rows fill only {len(sizes)} of the {clustering.choice.k} segments.")
-    if options.method not in ("kmeans", "ward") and sizes[0] >= 0.9 * sizes.sum():
+    if (filled := np.count_nonzero(sizes)) < clustering.choice.k:
+        notes.append(f"The rows fill only {filled} of the {clustering.choice.k} segments.")
+    if options.method not in ("kmeans", "ward") and sizes.max() >= 0.9 * sizes.sum():
         notes.append(
             "Nearly all rows are in one segment, because this method split off outliers first. "
             "For even segments, try --method ward."

@@ -99,8 +99,8 @@ class Options:
             )
         return (int(ks[0]), None) if len(ks) == 1 else (None, [int(k) for k in ks if k > 1])
 
-    def arguments(self) -> list[str]:
-        """The options that differ from their defaults, as a shell would take them."""
+    def arguments(self, **others: Any) -> list[str]:
+        """The options that differ from their defaults, and any others, as a shell takes them."""
         words = []
         for field in fields(self):
             value = getattr(self, field.name)
@@ -114,6 +114,8 @@ class Options:
             if value != field.default and field.name != "n_jobs":
                 words.append("--" + field.name.replace("_", "-"))
                 words += [] if value is True else [shlex.quote(str(value))]
+        for name, value in others.items():
+            words += [] if value is None else ["--" + name.replace("_", "-"), _word(value)]
         return words
 
 
@@ -186,7 +188,11 @@ def _pairs(text: str) -> list[tuple[str, str]]:
     return [piece.rpartition("=")[::2] for piece in text.split(",")]
 
 
-def command_line(command: str, table: Table, arguments: Sequence[str]) -> str:
+def command_line(command: str, table: Table, arguments: Sequence[str], model: object = None) -> str:
     """The command that makes a result again. `arguments` are already quoted."""
-    path = str(table.path).encode(errors="replace").decode() if table.path else "TABLE"
-    return " ".join(["coterie", command, shlex.quote(path), *arguments])
+    paths = [*([model] if model else []), table.path or "TABLE"]
+    return " ".join(["coterie", command, *map(_word, paths), *arguments])
+
+
+def _word(value: object) -> str:
+    return shlex.quote(str(value).encode(errors="replace").decode())

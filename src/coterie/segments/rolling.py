@@ -10,7 +10,7 @@ import polars as pl
 from coterie.compute import progress
 from coterie.segments.options import Options, column_weights, named_columns
 from coterie.segments.planning import plan_roll_up
-from coterie.table.dates import Order, day_of
+from coterie.table.dates import Order, day_of, day_text
 from coterie.table.formats import Format, Spelling
 from coterie.table.ledger import Ledger, Lines
 from coterie.table.numbering import COUNT, LEAST, MOST
@@ -24,7 +24,7 @@ from coterie.table.rolled import (
     ledger_summary,
     rolled_cells,
 )
-from coterie.table.rollup import AVERAGE_ORDER, MONETARY, RollUp
+from coterie.table.rollup import AVERAGE_ORDER, MONETARY, TENURE, Purchases, RollUp
 from coterie.table.wording import counted, match_name, quoted
 
 # Adds up all of a table's lines. Without one, the `Table` that is given holds them all.
@@ -32,6 +32,7 @@ Gather = Callable[[Lines], Ledger]
 
 _SHARES_WEIGHT = 5  # together, shares count for no more than the other measures of purchases
 _STRAY_DAYS = 730
+_TENURE_SPREAD = 0.2  # of the period; customers who arrive evenly over it have 0.29
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,12 @@ def roll_up(table: Table, options: Options, gather: Gather | None = None) -> Rol
             bought = replace(bought, shares=choose_shares(bought.shares.column, ledger))
         recipe = replace(recipe, purchases=bought)
     rolled = _rolled(table, recipe, ledger, notes)
-    return replace(rolled, options=_for_rolled(options, recipe, ledger, rolled.table.cells))
+    options = _for_rolled(options, recipe, ledger, rolled.table.cells)
+    return (
+        _weighted(replace(rolled, options=options), bought)
+        if bought
+        else replace(rolled, options=options)
+    )
 
 
 def roll_again(
@@ -156,9 +162,9 @@ def _latest_day(ledger: Ledger, column: str, fitted: int | None) -> int:
     top = days[-few - 1 :]
     # A long wait is no slip if others like it are common.
     usual = days[-few - 1] - days[len(days) // 10] if len(days) >= 10 else np.inf
-    for position in np.flatnonzero(np.diff(top) > max(_STRAY_DAYS, usual)):
+    for position in np.flatnonzero(np.diff(top) > max(_STRAY_DAYS, usual)).tolist():
         if fitted is None or top[position + 1] > fitted + _STRAY_DAYS:
-            sound, stray = (np.datetime64(int(day), "D") for day in (top[position], top[-1]))
+            sound, stray = day_text(top[position]), day_text(top[-1])
             raise ValueError(
                 f"{quoted(column)} runs to {stray} for {counted(len(top) - position - 1, 'key')} "
                 f"and ends on {sound} for all others. Correct it, or pass --as-of {sound} to "
@@ -193,11 +199,6 @@ def _for_rolled(options: Options, recipe: RollUp, ledger: Ledger, cells: pl.Data
         """The columns of a list that are in the rolled-up table. Planning has checked the rest."""
         return named_columns(given, names, lax=True)
 
-    weights = column_weights(options, names)
-    if bought and bought.shares and len(shares := bought.shares.names) > _SHARES_WEIGHT:
-        used = named_columns(options.use, names) or names
-        used = [name for name in used if name in numbers and name not in among(options.ignore)]
-        weights = {n: _SHARES_WEIGHT / len(shares) for n in shares if n in used} | weights
     categories = among(options.category)
     return replace(
         options,
@@ -208,5 +209,27 @@ def _for_rolled(options: Options, recipe: RollUp, ledger: Ledger, cells: pl.Data
         category=categories,
         date=among(options.date),
         amount=MONETARY if bought and cells[MONETARY].sum() else None,
-        column_weights=weights,
     )
+
+
+def _weighted(rolled: Rolled, bought: Purchases) -> Rolled:
+    """Many shares must not drown the other measures, nor a few days of tenure count as years."""
+    options, cells, notes = rolled.options, rolled.table.cells, rolled.table.notes
+    given = column_weights(options, cells.columns)
+    used = {*named_columns(options.number, cells.columns)} - given.keys()
+    used &= {*(named_columns(options.use, cells.columns) or cells.columns)}
+    for aside in (options.ignore, options.describe, options.id):
+        used -= {*named_columns(aside, cells.columns)}
+    shares = [name for name in (bought.shares.names if bought.shares else ()) if name in used]
+    weights = {name: min(1, _SHARES_WEIGHT / len(shares)) for name in shares}
+    if TENURE in used and options.scale == "auto":
+        tenure = cells[TENURE].drop_nulls().to_numpy()
+        spread = float(tenure.std() / (_TENURE_SPREAD * tenure.max()))
+        weights[TENURE] = min(1, max(0.01, round(spread**2, 2)))
+        if weights[TENURE] < 0.5:
+            notes += (
+                f"Most first purchases fall in a short part of the period, so {quoted(TENURE)} has "
+                f"a weight of {weights[TENURE]:g}; see --column-weights.",
+            )
+    options = replace(options, column_weights=weights | given)
+    return replace(rolled, table=replace(rolled.table, notes=notes), options=options)

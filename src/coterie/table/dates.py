@@ -88,6 +88,10 @@ def detect_dates(column: pl.Series, dated: bool, share: float = PARSED_SHARE) ->
     return None
 
 
+def day_text(day: float) -> str:
+    return str(np.datetime64(round(day), "D"))
+
+
 def day_of(given: object, order: Order | None, option: str) -> int:
     """The day of an option's value, which is a date or text."""
     cell = pl.Series([str(given)])

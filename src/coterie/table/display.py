@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coterie.table.columns import Quantity
-from coterie.table.dates import DateFormat
+from coterie.table.dates import DateFormat, day_text
 from coterie.table.formats import name_words
 
 
@@ -21,7 +21,7 @@ class Display:
         if not np.isfinite(value):
             return "–"
         if self.kind == "date":
-            return str(np.datetime64(round(value), "D"))
+            return day_text(value)
         if self.kind == "year":
             return f"{value:.0f}"
         if self.kind == "duration":

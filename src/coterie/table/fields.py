@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from coterie.table.wording import shortened
+
 Value = TypeVar("Value")
 
 _LARGEST = sys.float_info.max
@@ -31,7 +33,9 @@ class Field:
     def __getitem__(self, key: str) -> "Field":
         if not isinstance(self.value, dict):
             raise self.wrong("must be an object in braces")
-        child = Field(self.value.get(key), self.file, f"{self.place}.{key}".removeprefix("."))
+        child = Field(
+            self.value.get(key), self.file, f"{self.place}.{shortened(key)}".removeprefix(".")
+        )
         if key not in self.value:
             raise child.wrong("is missing")
         return child
@@ -46,6 +50,12 @@ class Field:
             wanted = least if least == most else f"{least} to {most}".replace("to inf", "or more")
             raise self.wrong(f"has {len(self.value)} entries, and needs {wanted}")
         return [Field(v, self.file, f"{self.place}[{i}]") for i, v in enumerate(self.value)]
+
+    def entries(self) -> list[tuple[str, "Field"]]:
+        """The keys and values of an object whose keys are the user's own."""
+        if not isinstance(self.value, dict):
+            raise self.wrong("must be an object in braces")
+        return [(Field(key, self.file, self.place).text(), self[key]) for key in self.value]
 
     def optional(self, read: Callable[["Field"], Value]) -> Value | None:
         return None if self.value is None else read(self)

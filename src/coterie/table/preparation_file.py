@@ -10,6 +10,7 @@ from coterie.table.numbers import NumberFormat
 from coterie.table.preparation import CategoryRecipe, NumberRecipe, Preparation
 
 MOST_WEIGHT = 1e100
+_NUMBER_FLAGS = ("hundredths", "labelled", "abbreviated", "bounded", "duration")
 
 
 def preparation_entries(preparation: Preparation) -> dict[str, Any]:
@@ -41,21 +42,12 @@ def read_format(entry: Field) -> Format:
     if entry["kind"].choice("number", "date") == "date":
         order, count = entry["order"].choice(None, "dmy", "mdy"), entry["count"]
         return DateFormat(order, count.choice(None, *COUNTS))
-    words = entry["words"]
-    if not isinstance(words.value, dict):
-        raise words.wrong("must be an object in braces")
     return NumberFormat(
         decimal=entry["decimal"].choice(".", ","),
         unit=entry["unit"].text(),
-        words=tuple(
-            (Field(word, words.file, words.place).name(), words[word].whole(-100, 100))
-            for word in words.value
-        ),
+        words=tuple((word, at.whole(-100, 100)) for word, at in entry["words"].entries()),
         **{name: entry[name].flag() for name in _NUMBER_FLAGS},
     )
-
-
-_NUMBER_FLAGS = ("hundredths", "labelled", "abbreviated", "bounded", "duration")
 
 
 def read_spellings(entry: Field, levels: int) -> tuple[tuple[str, ...], ...]:

@@ -5,7 +5,7 @@ A `Reading` is settled once, from some of the rows. It then reads each batch in 
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from coterie.table.levels import Levels
 from coterie.table.preparation import Preparation
 from coterie.table.read import Table
 from coterie.table.schema import ADDED_COLUMNS, plain_column
-from coterie.table.wording import counted, listed, match_name, near_name, quoted
+from coterie.table.wording import counted, listed, match_name, name_key, near_name, quoted
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Flaws:
         """`kind` is "unread", "unseen", "blank", or "absent" for a line's date or amount."""
         return {column: count for (own, column), count in self.counts.items() if own == kind}
 
-    def notes(self) -> list[str]:
+    def notes(self, blanks: bool = True) -> list[str]:
         notes = [
             f"In {quoted(column)}, {counted(count, 'cell')} such as "
             f"{quoted(self.examples['unread', column])} could not be read, and counted as blank."
@@ -57,13 +57,13 @@ class Flaws:
             f"seen, such as {quoted(self.examples['unseen', column])}."
             for column, count in self.by_column("unseen").items()
         ]
-        if blanks := self.by_column("blank"):
-            where = listed(f"{quoted(name)} ({counted(n, 'row')})" for name, n in blanks.items())
+        if blanks and (gaps := self.by_column("blank")):
+            where = listed(f"{quoted(name)} ({counted(n, 'row')})" for name, n in gaps.items())
             notes.append(f"Blanks in {where}. Those rows were placed by their other columns.")
         return notes
 
 
-def flaw(kind: str, column: str, count: int, example: str = "") -> Flaws:
+def flaw(kind: str, column: str, count: int | np.integer, example: str = "") -> Flaws:
     if not count:
         return Flaws()
     return Flaws(Counter({(kind, column): int(count)}), {(kind, column): example})
@@ -98,16 +98,38 @@ def read_columns(
             quantity = reading.quantity(batch, name)
             blanks = np.count_nonzero(np.isnan(quantity.values)) - quantity.unread
             unread = flaw("unread", name, quantity.unread, quantity.example)
-            return quantity, unread + flaw("blank", name, int(blanks))
+            return quantity, unread + flaw("blank", name, blanks)
         recipe, category = categories[name], read_category(reading.cells(batch, name))
-        met = Levels((*recipe.levels, *recipe.rare))
-        category = replace(category, keys=tuple(map(met.key_for, category.keys)))
+        category = _in_words_of(Levels((*recipe.levels, *recipe.rare)), category)
         return category, _unseen(category, recipe.unseen(category))
 
     names = list(dict.fromkeys(preparation.sources))
     with Team(n_jobs if batch.height > 20_000 else 1) as team:
         columns, flaws = zip(*team.map(read, names), strict=True)
     return dict(zip(names, columns, strict=True)), sum(flaws, Flaws())
+
+
+def model_names(
+    headings: Sequence[str], names: Iterable[str], reading: Reading
+) -> dict[str, str | None]:
+    """For each of a table's headings, which of a model's column `names` it is, if any."""
+    by_key = {name_key(name): name for name in names if name not in reading.headings}
+    needed = {heading: name for name, heading in reading.headings.items()}
+    return {own: needed.get(own) or by_key.pop(name_key(own), None) for own in headings}
+
+
+def _in_words_of(levels: Levels, category: Category) -> Category:
+    meant = list(map(levels.key_for, category.keys))
+    if tuple(meant) == category.keys:
+        return category
+    position = {key: i for i, key in enumerate(sorted(set(meant)))}
+    labels = [""] * len(position)
+    spellings: list[tuple[str, ...]] = [()] * len(position)
+    for key, label, typed in zip(meant, category.labels, category.spellings, strict=True):
+        labels[position[key]] = labels[position[key]] or label
+        spellings[position[key]] += typed
+    codes = np.array([position[key] for key in meant], category.codes.dtype)[category.codes]
+    return Category(category.name, codes, tuple(position), tuple(labels), 0, tuple(spellings))
 
 
 def _unseen(category: Category, unseen: np.ndarray) -> Flaws:

@@ -5,6 +5,7 @@ import polars as pl
 
 from coterie.table.cells import tidied
 from coterie.table.columns import BLANK, level_keys
+from coterie.table.dates import day_text
 from coterie.table.layout import distinct_names
 from coterie.table.ledger import BOUGHT, INVOICES, RETURNED, SPENT, SPLIT, UNDATED, Ledger
 from coterie.table.levels import Levels
@@ -150,7 +151,7 @@ def ledger_notes(recipe: RollUp, ledger: Ledger) -> list[str]:
 def _purchase_notes(bought: Purchases, ledger: Ledger) -> list[str]:
     counts, notes = ledger.counts, []
     if bought.as_of is not None:
-        day = np.datetime64(bought.as_of, "D")
+        day = day_text(bought.as_of)
         notes.append(f"Recency and tenure are the days from the last and first purchase to {day}.")
         if counts["later"]:
             notes.append(f"Left out {counted(counts['later'], 'line')} after {day}; see --as-of.")
@@ -171,12 +172,12 @@ def _purchase_notes(bought: Purchases, ledger: Ledger) -> list[str]:
 
 def ledger_summary(recipe: RollUp, ledger: Ledger) -> dict[str, object]:
     """The roll-up's part of summary.json."""
-    counts, as_of = ledger.counts, recipe.purchases and recipe.purchases.as_of
+    counts, as_of = ledger.counts, recipe.purchases.as_of if recipe.purchases else None
     return {
         "per": recipe.per,
         "lines": counts["lines"],
         "lines_without_key": counts["keyless"],
         "lines_after_as_of": counts["later"],
         "returns": counts["returns"],
-        "as_of": None if as_of is None else str(np.datetime64(as_of, "D")),
+        "as_of": None if as_of is None else day_text(as_of),
     }

@@ -56,11 +56,9 @@ def learn_preparation(
         if isinstance(column, Quantity)
     )
     inputs = row_inputs(plain, {column.name: column for column in columns})
-    number_weights = weights
-    if scaling.scale == "auto" and inputs and len(inputs[0]) > LEARNING_ROWS:
-        rows = sample_rows(len(inputs[0]), LEARNING_ROWS, weights)
-        inputs = [values[rows] for values in inputs]
-        number_weights = None if weights is None else weights[rows]
+    rows = _learning_rows(len(inputs[0]) if inputs else 0, scaling.scale, weights)
+    inputs = [values[rows] for values in inputs]
+    number_weights = None if weights is None else weights[rows]
     with Team(n_jobs if inputs and len(inputs[0]) > 50_000 else 1) as team:
         numbers = team.map(
             lambda i: _learn_number(plain[i], inputs[i], number_weights, scaling.scale),
@@ -80,7 +78,7 @@ def learn_preparation(
         for group in dict.fromkeys(tuple(np.flatnonzero(row)) for row in alike if row.sum() > 1):
             names = listed(quoted(numbers[i].column) for i in group)
             notes.append(f"{names} say nearly the same thing, so they share one column's weight.")
-    categories = [learn_category(c, weights) for c in columns if isinstance(c, Category)]
+    categories = [_learn_category(c, weights) for c in columns if isinstance(c, Category)]
     if pooled := [quoted(recipe.column) for recipe in categories if len(recipe.rare) > 1]:
         notes.append(f"Values under {RARE_SHARE:.0%} of rows were pooled in {listed(pooled, 8)}.")
 
@@ -91,6 +89,38 @@ def learn_preparation(
         # Set so that a normal table has about one row in 500 flagged, however many columns it has.
         extreme=max(3.5, float(np.sqrt(2 * np.log(100 * max(1, len(numbers)))))),
     ), notes
+
+
+def relearn_preparation(
+    old: Preparation, columns: Mapping[str, Column], scale: Scale, weights: np.ndarray | None
+) -> Preparation:
+    """The same columns, logarithms and weights, with these rows' averages, limits and levels."""
+    dated = []
+    for recipe in old.numbers:
+        quantity = columns[recipe.column]
+        assert isinstance(quantity, Quantity)
+        day = recipe.reference_day
+        if day is not None and not np.isnan(quantity.values).all():
+            day = float(np.nanmax(quantity.values))
+        dated.append(replace(recipe, format=quantity.format, reference_day=day))
+    numbers, categories = [], []
+    for recipe, inputs in zip(dated, row_inputs(tuple(dated), columns), strict=True):
+        rows = _learning_rows(len(inputs), scale, weights)
+        values, own = _sorted_known(inputs[rows], None if weights is None else weights[rows])
+        if scale != "raw" and len(values) and values[0] < values[-1]:
+            values = compressed(values, recipe.log_scale) if recipe.log_scale else values
+            recipe = _standardising(recipe, values, own, scale)
+        numbers.append(recipe)
+    for levelled in old.categories:
+        category = columns[levelled.column]
+        assert isinstance(category, Category)
+        categories.append(replace(_learn_category(category, weights), weight=levelled.weight))
+    return Preparation(tuple(numbers), tuple(categories), old.extreme)
+
+
+def _learning_rows(count: int, scale: Scale, weights: np.ndarray | None) -> slice | np.ndarray:
+    sampled = scale == "auto" and count > LEARNING_ROWS
+    return sample_rows(count, LEARNING_ROWS, weights) if sampled else slice(None)
 
 
 def rating_columns(columns: Sequence[Column]) -> list[str]:
@@ -115,11 +145,7 @@ def _learn_number(
         return recipe
     if not len(values):
         return recipe
-    if scale == "standard":
-        mean, deviation = _moments(values, weights)
-        return replace(recipe, mean=mean, deviation=deviation)
-
-    skew = _skew(values, weights)
+    skew = _skew(values, weights) if scale == "auto" else 0
     if abs(skew) > 1 and np.count_nonzero(values[1:] != values[:-1]) >= 10:
         nonzero = values != 0
         sizes = _sorted_known(
@@ -129,6 +155,16 @@ def _learn_number(
         logs = compressed(values, log_scale)
         if abs(_skew(logs, weights)) < abs(skew):
             recipe, values = replace(recipe, log_scale=log_scale), logs
+    return _standardising(recipe, values, weights, scale)
+
+
+def _standardising(
+    recipe: NumberRecipe, values: np.ndarray, weights: np.ndarray | None, scale: Scale
+) -> NumberRecipe:
+    """`values` are sorted, and have been through any logarithm."""
+    if scale == "standard":
+        mean, deviation = _moments(values, weights)
+        return replace(recipe, mean=mean, deviation=deviation)
     low, high = _quantiles(values, weights, [_TAIL, 1 - _TAIL])
     if low == high:
         low, high = float(values[0]), float(values[-1])
@@ -206,7 +242,7 @@ def _correlations(
     return np.where(known @ known.T >= 8, covariances / spread, 0)
 
 
-def learn_category(category: Category, weights: np.ndarray | None) -> CategoryRecipe:
+def _learn_category(category: Category, weights: np.ndarray | None) -> CategoryRecipe:
     counts = np.bincount(category.codes, weights, len(category.keys))
     common = counts >= RARE_SHARE * counts.sum()
     keys = np.array(category.keys, object)

@@ -68,7 +68,7 @@ def type_table(
         role, column = guess_role(cells[name], quantity, indexes=name in table.index)
         if kind or (wish and role.name not in CLUSTERED):
             column = _as_asked(cells[name], quantity, column, kind)
-            role = Role(_role_of(column))
+            role = Role(column_role(column))
         if wish in ("describe", "ignored", "id"):
             return Role(wish, "as asked"), column  # type: ignore[arg-type]
         if only_named and not wish and role.name in (*CLUSTERED, "describe"):
@@ -123,7 +123,7 @@ def _as_asked(
     return quantity or read_category(cells)
 
 
-def _role_of(column: Column) -> RoleName:
+def column_role(column: Column) -> RoleName:
     if isinstance(column, Category):
         return "category"
     return "date" if column.is_date else "number"
@@ -157,7 +157,7 @@ def _reading_note(column: Column) -> str | None:
     elif column.unread:
         return (
             f"In {name}, {counted(column.unread, 'cell')} such as {quoted(column.example)} could "
-            f"not be read as a {_role_of(column)}, and counted as blank."
+            f"not be read as a {column_role(column)}, and counted as blank."
         )
     return None
 

@@ -1,0 +1,204 @@
+"""`coterie.assign` and its result."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from coterie.api.model import SegmentModel, as_model, as_segment_model
+from coterie.api.results import (
+    PathLike,
+    frame_like,
+    json_data,
+    json_text,
+    labelled_frame,
+    notebook_frame,
+    write_results,
+)
+from coterie.compute import progress
+from coterie.segments.assign import Placement, place_all
+from coterie.segments.changes import Assessment, assess
+from coterie.segments.drift import Drift
+from coterie.segments.model import Model
+from coterie.segments.model_file import model_text
+from coterie.segments.options import Options, command_line
+from coterie.segments.rolling import roll_again
+from coterie.table.dates import Order
+from coterie.table.formats import Spelling
+from coterie.table.read import Table, read_table
+from coterie.table.reading import model_names, reading_for
+from coterie.table.write import with_added
+
+
+def assign(
+    model: Any,
+    table: Any,
+    *,
+    out: PathLike | None = None,
+    force: bool = False,
+    as_of: Any = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    date_order: Order | None = None,
+    n_jobs: int | None = None,
+) -> "Assignment":
+    """Give the rows of a path or frame their segments, and look for drift. Nothing is refitted.
+
+    model : a model.json or its folder, a loaded model, or the result of `segment` or `refresh`
+    as_of : for transactions, the day that recency counts to
+    sheet, encoding, decimal, date_order : how to read a file, where it cannot tell
+    out, force : also save the result in this folder, as `.save` does
+    """
+    if hasattr(model := as_model(model), "target"):  # the model of `predict`
+        how = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "date_order": date_order}
+        return model.assign(table, out=out, force=force, n_jobs=n_jobs, **how)
+    held = as_segment_model(model, "assign")
+    frozen, spelling = held._model, Spelling(decimal, date_order)
+    asked = Options(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
+    progress.report("Reading the table", 0)
+    lines = read_table(table, sheet=sheet, encoding=encoding)
+    rolled = roll_again(frozen.roll_up, lines, frozen.preparation.sources, spelling, as_of, n_jobs)
+    read = rolled.table
+    progress.report("Placing every row", 0)
+    reading = reading_for(frozen.preparation, read, spelling)
+    placement, tally = place_all(frozen, reading, read.cells, n_jobs)
+    command = command_line("assign", read, asked.arguments(as_of=as_of), held._path or "MODEL")
+    headings = model_names(read.cells.columns, frozen.training.roles, reading)
+    found = assess(frozen, tally, read.name, headings, read.notes, command, rolled.summary)
+    found = replace(found, tally=replace(tally, flaws=rolled.flaws + tally.flaws))
+    result = Assignment(table, read, placement, frozen, read is not lines, found, held._path)
+    return result if out is None else result.write_folder(Path(out).expanduser(), force)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LabelledRows:
+    """A table's rows with their segments."""
+
+    _source: Any
+    _table: Table
+    _placement: Placement
+    _model: Model
+    _rolled_up: bool  # so that its rows are not those of `_source`
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each row's segment, from 1."""
+        return self._placement.segments + 1
+
+    @property
+    def distances(self) -> np.ndarray:
+        """From each row to its segment's centre, in prepared units."""
+        return self._placement.distances
+
+    @property
+    def outliers(self) -> np.ndarray:
+        return self._placement.outliers
+
+    @property
+    def table(self) -> Any:
+        """The rows with segment, segment_name, distance and outlier added; pandas for pandas."""
+        if self._rolled_up:
+            return frame_like(self._source, with_added(self._table, self._added)[0])
+        return labelled_frame(self._source, self._table, self._added)
+
+    @property
+    def model(self) -> SegmentModel:
+        return SegmentModel(self._model)
+
+    @property
+    def k(self) -> int:
+        return self.model.k
+
+    @property
+    def names(self) -> dict[int, str]:
+        return self.model.names
+
+    @property
+    def file_name(self) -> str:
+        """What the labelled table is saved as."""
+        return f"segments.{self._table.kind}"
+
+    @property
+    def _added(self) -> pl.DataFrame:
+        return self._placement.added_columns(self._model.names)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Assignment(LabelledRows):
+    """What `assign` returns. It also works as the array of labels."""
+
+    assessment: Assessment  # all that the report says, as plain data
+    _model_path: Path | None
+
+    @property
+    def drift(self) -> bool:
+        """Whether these rows differ from the training rows, by more than chance and materially."""
+        return bool(self.assessment.drift)
+
+    @property
+    def shifts(self) -> Drift:
+        """The change in the segments' shares, and in each column."""
+        return self.assessment.drift
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """On what was skipped, cells that could not be read, and categories never seen."""
+        return self.assessment.notes
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What summary.json holds."""
+        return json_data(self.assessment.summary())
+
+    def report(self) -> str:
+        """The text of report.html."""
+        from coterie.report.assigned import render_assignment
+
+        return render_assignment(self.assessment)
+
+    def save(self, path: PathLike, *, force: bool = False) -> Path:
+        """Write the labelled table, summary and report to a folder, with a copy of the model."""
+        self.write_folder(folder := Path(path).expanduser(), force)
+        return folder
+
+    def write_folder(self, folder: Path, force: bool) -> "Assignment":
+        """Write the files. The result has this one's notes, and any on what was written."""
+
+        def noted(notes: tuple[str, ...]) -> "Assignment":
+            return replace(self, assessment=replace(self.assessment, notes=(*self.notes, *notes)))
+
+        def files(notes: tuple[str, ...]) -> dict[str, str]:
+            return assignment_files(noted(notes).assessment, folder, self._model_path)
+
+        return noted(write_results(folder, force, self._table, self._added, "segments", files))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.labels, dtype)
+
+    def __len__(self) -> int:
+        return len(self._placement.segments)
+
+    def __repr__(self) -> str:
+        sizes, drift = (
+            self.assessment.tally.census.sizes.tolist(),
+            "drift" if self.drift else "no drift",
+        )
+        return "\n".join(
+            [f"{len(self):,} rows assigned, {drift}; segment sizes {sizes}", *self.notes]
+        )
+
+    def _repr_html_(self) -> str:
+        return notebook_frame(self.report(), "Assigned rows")
+
+
+def assignment_files(found: Assessment, folder: Path, model_path: Path | None) -> dict[str, str]:
+    """The files that go beside the labelled table. The model's own file is never written over."""
+    from coterie.report.assigned import render_assignment
+
+    files = {"summary.json": json_text(found.summary()), "report.html": render_assignment(found)}
+    if not model_path or model_path.resolve() != (folder / "model.json").resolve():
+        files["model.json"] = model_text(found.model)
+    return files
