@@ -196,6 +196,17 @@ def reinterpret(_: Any, address: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def at_address(_: Any, address: Any, dtype: Any) -> Any:
+    """A pointer from an integer. The caller keeps alive whatever it points to."""
+    target = types.CPointer(dtype.instance_type)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(target))
+
+    return target(types.int64, dtype), emit
+
+
+@intrinsic
 def cache_aligned(_: Any, address: Any) -> Any:
     """The next address on a 64-byte line: vectors that straddle lines load at half speed."""
 

@@ -1,5 +1,6 @@
 """Fitted centres, put to use on new rows: dense, sparse, or too large to copy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from coterie.compute.checks import as_matrix, as_weights, is_sparse
 from coterie.compute.exact import unit_rows
+from coterie.compute.frames import Columns
 from coterie.compute.large_arrays import Block, LargeArray, survey_blocks
 from coterie.compute.pairwise import distance_matrix
 from coterie.compute.sparse_rows import as_sparse, unit_sparse_rows
@@ -25,6 +27,8 @@ class Centres:
 
     def nearest(self, X: Any, lengths: list[int] | None = None) -> Any:
         """`lengths` are those of a large array's blocks, where the caller has counted them."""
+        if isinstance(X, Columns):
+            return self._by_parts(X, self._alone.nearest, np.empty(X.shape[0], np.int32))
         if isinstance(X, LargeArray):
             return X.each_row(self._alone.nearest, np.empty(0, np.int32), lengths)
         if not (self.cosine or is_sparse(X)):
@@ -39,6 +43,9 @@ class Centres:
         return labels
 
     def distances(self, X: Any) -> Any:
+        if isinstance(X, Columns):
+            whole = np.empty((X.shape[0], len(self.points)), X.dtype)
+            return self._by_parts(X, self._alone.distances, whole)
         if isinstance(X, LargeArray):
             return X.each_row(self._alone.distances, np.empty((0, len(self.points)), X.dtype))
         with Team(self.n_jobs) as team:
@@ -61,6 +68,13 @@ class Centres:
             return sum(blocks.map(self._alone._error_of_block))
         weights = as_weights(weights, X.shape[0])
         with Team(self.n_jobs) as team:
+            if isinstance(X, Columns):
+
+                def of_part(rows: np.ndarray, at: slice) -> float:
+                    own = None if weights is None else weights[at]
+                    return self._alone._error_of_block((rows, own))
+
+                return sum(X.each_part(of_part, team))
             rows, blank = self._rows(X, team)
             if is_sparse(X):
                 error = sparse_error(rows, self.points, weights, team)
@@ -74,6 +88,13 @@ class Centres:
     @property
     def _alone(self) -> "Centres":
         return replace(self, n_jobs=1)
+
+    def _by_parts(
+        self, X: Columns, task: Callable[[np.ndarray], np.ndarray], whole: np.ndarray
+    ) -> np.ndarray:
+        with Team(self.n_jobs) as team:
+            X.each_part(lambda rows, at: np.copyto(whole[at], task(rows)), team)
+        return whole
 
     def _error_of_block(self, block: Block) -> float:
         X, weights = block

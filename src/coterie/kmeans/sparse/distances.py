@@ -15,11 +15,11 @@ from coterie.compute.checks import read_only
 from coterie.compute.exact import EXACT_BITS, add_product
 from coterie.compute.jit import inline, kernel, subroutine
 from coterie.compute.panels import aligned
-from coterie.compute.simd import LANES, SHORT, Pointer, pointer
+from coterie.compute.simd import LANES, Pointer, pointer
 from coterie.compute.sparse_rows import Sparse
 from coterie.compute.threads import Team, spans
 
-_COLUMNS_AT_ONCE = 256  # their part of the table stays in the cache while it is written
+_COLUMNS_AT_ONCE = 128  # their part of the table stays in the cache while it is written
 
 
 class Table(NamedTuple):
@@ -33,22 +33,19 @@ class Table(NamedTuple):
     longest: float
 
 
-def empty_columns(k: int, width: int, dtype: type) -> np.ndarray:
-    by_column = aligned((width, -(-k // LANES) * LANES), dtype)
-    by_column.fill(0)
-    return by_column
-
-
-def tabulate(centres: np.ndarray, exact_scale: float, by_column: np.ndarray, team: Team) -> Table:
-    """Write the centres over `by_column`, which comes from `empty_columns`."""
+def tabulate(X: Sparse, centres: np.ndarray, exact_scale: float, dtype: type, team: Team) -> Table:
+    """The table of float64 centres, for the rows of X: with few rows, only of their columns."""
     (k, width), scale = centres.shape, exact_scale * 2.0**-EXACT_BITS
-    pieces = spans(width, max(_COLUMNS_AT_ONCE, 200_000 // k, -(-width // 16)))
-    parts, centres = np.zeros((len(pieces), k, 2, SHORT)), read_only(centres)
-    team.map(
-        lambda i: _transpose(centres, scale, exact_scale, by_column, parts[i], *pieces[i]),
-        range(len(pieces)),
-    )
-    exact, squares = np.zeros((k, 2)), np.full(by_column.shape[1], np.inf, by_column.dtype)
+    by_column, centres = aligned((width, -(-k // LANES) * LANES), dtype), read_only(centres)
+    few = 4 * len(X.columns) < width
+    if few:
+        by_column[X.columns] = 0
+        by_column[X.columns, :k] = centres[:, X.columns].T * scale
+    pieces = spans(width, max(_COLUMNS_AT_ONCE, (400_000 if few else 100_000) // k, width // 16))
+    parts = np.zeros((len(pieces), k, 2, LANES))
+    arguments = centres, scale, exact_scale, by_column[:0] if few else by_column
+    team.map(lambda i: _transpose(*arguments, parts[i], *pieces[i]), range(len(pieces)))
+    exact, squares = np.zeros((k, 2)), np.full(by_column.shape[1], np.inf, dtype)
     _add_squares(parts, exact)
     squares[:k] = exact.sum(axis=1) * 4.0**-EXACT_BITS
     longest, rounding = math.sqrt(squares[:k].max()), float(np.finfo(by_column.dtype).eps)
@@ -65,27 +62,36 @@ def _transpose(
     start: int,
     stop: int,
 ) -> None:
+    """Sum the squares of some columns, and write them to `by_column` unless that is empty."""
     (k, width), stride = centres.shape, by_column.shape[1]
     for first in range(start, stop, _COLUMNS_AT_ONCE):
         last = first + _COLUMNS_AT_ONCE if first + _COLUMNS_AT_ONCE < stop else stop
+        written, whole = last if len(by_column) else first, last - (last - first) % LANES
+        for column in range(first, written):
+            simd.store(
+                by_column, (column + 1) * stride - LANES, simd.splat(by_column.dtype.type(0))
+            )
         for label in range(k):
             centre, target = pointer(centres, label * width), pointer(by_column, label)
-            for column in range(first, last):
+            for column in range(first, written):
                 target[column * stride] = centre[column] * scale
-            own = pointer(squares, label * 2 * SHORT)
-            high, low = simd.load_short(own, 0, SHORT), simd.load_short(own, SHORT, 2 * SHORT)
-            for column in range(first, last, SHORT):
-                values = simd.load_short(centre, column, last) * exact_scale
+            own = pointer(squares, label * 2 * LANES)
+            high, low = simd.load(own, 0), simd.load(own, LANES)
+            for column in range(first, whole, LANES):
+                values = simd.load(centre, column) * exact_scale
                 high, low = add_product(high, low, values, values)
             simd.store(own, 0, high)
-            simd.store(own, SHORT, low)
+            simd.store(own, LANES, low)
+            for column in range(whole, last):
+                value = centre[column] * exact_scale
+                own[0], own[LANES] = add_product(own[0], own[LANES], value, value)
 
 
 @kernel
 def _add_squares(parts: np.ndarray, exact: np.ndarray) -> None:
     for part in range(len(parts)):
         for label in range(len(exact)):
-            for lane in range(SHORT):
+            for lane in range(LANES):
                 low = exact[label, 1] + parts[part, label, 1, lane]
                 total = add_product(exact[label, 0], low, parts[part, label, 0, lane], 1.0)
                 exact[label, 0], exact[label, 1] = total

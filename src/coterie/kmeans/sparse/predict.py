@@ -7,7 +7,6 @@ from coterie.compute.sparse_rows import Sparse
 from coterie.compute.threads import Team
 from coterie.kmeans.sparse.distances import (
     Table,
-    empty_columns,
     nearest,
     tabulate,
     to_all_centres,
@@ -18,7 +17,7 @@ from coterie.kmeans.sparse.distances import (
 def _table(X: Sparse, centres: np.ndarray, dtype: type, team: Team) -> Table:
     centres = np.ascontiguousarray(centres, np.float64)
     scale = exact_scale_for(max(X.largest, -centres.min(), centres.max()))
-    return tabulate(centres, scale, empty_columns(len(centres), X.width, dtype), team)
+    return tabulate(X, centres, scale, dtype, team)
 
 
 def nearest_to_sparse(X: Sparse, centres: np.ndarray, team: Team) -> np.ndarray:

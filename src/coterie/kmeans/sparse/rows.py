@@ -12,7 +12,7 @@ from coterie.kmeans.rows.protocol import Step, variance_from
 from coterie.kmeans.rows.refill import farthest_rows
 from coterie.kmeans.rows.state import zero_sums
 from coterie.kmeans.rows.sums import step_from
-from coterie.kmeans.sparse.distances import empty_columns, nearest, tabulate, to_own_centres
+from coterie.kmeans.sparse.distances import nearest, tabulate, to_own_centres
 
 
 class SparseRows:
@@ -25,7 +25,6 @@ class SparseRows:
         self.X, self.team, self.k = X, team, k
         self.weights = EQUAL_WEIGHTS if weights is None else read_only(weights)
         self.scale = exact_scale_for(largest)
-        self._by_column = empty_columns(k, X.width, np.float32)
         self._sums = zero_sums(1, k, X.width)
         self.labels = np.full(X.height, -1, np.int32)
         self._error: float | None = None
@@ -34,7 +33,7 @@ class SparseRows:
         """The sums hold whatever centres come next."""
 
     def step(self, centres: np.ndarray) -> Step:
-        self._table = tabulate(centres, self.scale, self._by_column, self.team)
+        self._table = tabulate(self.X, centres, self.scale, np.float32, self.team)
         return self.step_to(nearest(self.X, self._table, self.team), centres)
 
     def step_to(self, labels: np.ndarray, centres: np.ndarray) -> Step:

@@ -11,7 +11,7 @@ from coterie.kmeans.lloyd import lloyd
 from coterie.kmeans.rows.memory import MemoryRows
 from coterie.kmeans.runs import Plan
 from coterie.kmeans.search import search
-from coterie.kmeans.sparse.distances import empty_columns, tabulate, to_all_centres
+from coterie.kmeans.sparse.distances import tabulate, to_all_centres
 from coterie.kmeans.sparse.rows import SparseRows
 
 _MOST_PROJECTED_CELLS = 16_000_000
@@ -52,13 +52,12 @@ def _dense(rows: SparseRows, positions: np.ndarray) -> np.ndarray:
 def _plus_plus(rows: SparseRows, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Greedy k-means++: of several rows drawn by error, keep the one that saves most."""
     trials = 2 + int(math.log(rows.k))
-    by_column = empty_columns(trials, rows.X.width, np.float32)
     errors, chosen = np.full(len(weights), np.inf), list[int]()
     for centre in range(rows.k):
         progress.report("Choosing starting centres", centre, rows.k)
         shares = (errors if chosen and errors.any() else weights).cumsum()
         drawn = np.searchsorted(shares, rng.random(trials if chosen else 1) * shares[-1], "right")
-        table = tabulate(_dense(rows, drawn), rows.scale, by_column, rows.team)
+        table = tabulate(rows.X, _dense(rows, drawn), rows.scale, np.float32, rows.team)
         tried = np.square(to_all_centres(rows.X, table, rows.team).T, dtype=np.float64, order="C")
         np.minimum(np.multiply(tried, weights, out=tried), errors, out=tried)
         best = int(tried.sum(axis=1).argmin())
