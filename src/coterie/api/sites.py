@@ -1,6 +1,6 @@
 """`coterie.sites` and its result."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -141,18 +141,16 @@ class SitePlan:
     def write_folder(self, folder: Path, force: bool) -> "SitePlan":
         """As `save`. The result has this one's notes, and any on what was written."""
 
-        def noted(notes: tuple[str, ...]) -> "SitePlan":
-            return replace(self, findings=replace(self.findings, notes=self.findings.notes + notes))
-
         def files(notes: tuple[str, ...]) -> dict[str, str | pl.DataFrame]:
+            result = results.with_notes(self, notes)
             return {
                 "sites.csv": self._site_frame(),
-                "summary.json": results.json_text(noted(notes).summary),
-                "report.html": noted(notes).report(),
+                "summary.json": results.json_text(result.summary),
+                "report.html": result.report(),
             }
 
-        added = self._added()
-        return noted(results.write_results(folder, force, self._table, added, "points", files))
+        notes = results.write_results(folder, force, self._table, self._added(), "points", files)
+        return results.with_notes(self, notes)
 
     @property
     def file_name(self) -> str:

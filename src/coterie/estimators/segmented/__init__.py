@@ -1,0 +1,1 @@
+"""One model for each segment. Only `classes` imports scikit-learn."""

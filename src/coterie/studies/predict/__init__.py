@@ -1,0 +1,1 @@
+"""Whether one model for each segment of a table predicts a column better than one for all."""

@@ -1,0 +1,50 @@
+"""What a user can ask of `coterie predict`."""
+
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+from coterie.estimators.segmented.choice import MOST_SEGMENTS
+from coterie.segments.options import Names, Options
+from coterie.table.wording import find_name
+
+_LIMIT = 30
+_OWN = ("k", "max_k", "positive", "segment_on", "keep")
+_SHARED = (
+    *("use", "ignore", "id", "number", "category", "date"),
+    *("sheet", "encoding", "decimal", "date_order", "seed", "n_jobs"),
+)
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    """docs/predict.md describes each. `shared` holds those that `coterie segment` has too."""
+
+    target: str
+    k: int | None = None
+    max_k: int | None = None
+    positive: Any = None
+    segment_on: Names = None
+    keep: Names = None
+    shared: Options = field(default_factory=Options)
+
+    @classmethod
+    def named(cls, target: Any, options: dict[str, Any]) -> "PredictOptions":
+        given = {find_name(name, [*_OWN, *_SHARED], "option"): v for name, v in options.items()}
+        own = {name: given.pop(name) for name in _OWN if name in given}
+        own["k"] = None if own.get("k") == "auto" else own.get("k")
+        return cls(str(target), **own, shared=Options(**given))
+
+    def __post_init__(self) -> None:
+        for option, value in [("--k", self.k), ("--max-k", self.max_k)]:
+            if value is not None and not (isinstance(value, Integral) and 1 <= value <= _LIMIT):
+                raise ValueError(f"{option} must be a number from 1 to {_LIMIT}, not {value!r}.")
+
+    @property
+    def most_segments(self) -> int:
+        return self.max_k or MOST_SEGMENTS
+
+    def arguments(self) -> list[str]:
+        given = {name: getattr(self, name) for name in ("target", *_OWN)}
+        lists = {n: ",".join(map(str, v)) for n, v in given.items() if isinstance(v, list | tuple)}
+        return self.shared.arguments(**given | lists)
