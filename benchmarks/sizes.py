@@ -1,4 +1,4 @@
-"""K-means with size limits against k-means-constrained: `python -m benchmarks.sizes [MOST_ROWS]`."""
+"""Size limits against k-means-constrained: `python -m benchmarks.sizes [MOST_ROWS]`."""
 
 import math
 import sys

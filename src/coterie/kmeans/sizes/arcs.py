@@ -3,13 +3,14 @@
 An arc's cost is the row's weighted squared distance to the centre, plus the cluster's price.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from coterie.compute import simd
 from coterie.compute.jit import inline, kernel
-from coterie.compute.panels import first_smallest, squared_distances
+from coterie.compute.panels import coordinates, first_smallest, squared_distances
 from coterie.compute.simd import LANES, Pointer, pointer
 
 OFFERS = 2  # closed arcs that each row puts forward
@@ -38,6 +39,7 @@ class Offers(NamedTuple):
 
     targets: np.ndarray
     extras: np.ndarray  # below zero where the arc beats every open one
+    gaps: np.ndarray  # the row's distance from the boundary that it would cross, up to a factor
 
 
 def room_for_arcs(rows: int, count: int) -> Arcs:
@@ -89,6 +91,14 @@ def fill_greedily(
     return count
 
 
+@inline
+def _apart(panels: np.ndarray, first: int, second: int) -> float:
+    a, b, squares = coordinates(panels, first), coordinates(panels, second), 1e-300
+    for column in range(0, panels.shape[1] * LANES, LANES):
+        squares += (a[column] - b[column]) * (a[column] - b[column])
+    return math.sqrt(squares)
+
+
 @kernel
 def price_arcs(
     stock: Stock,
@@ -96,51 +106,44 @@ def price_arcs(
     prices: np.ndarray,
     arcs: Arcs,
     offers: Offers,
+    balance: np.ndarray,
     costs: np.ndarray,
     start: int,
     stop: int,
-) -> None:
-    """Set the extras of these rows' open arcs, and make their offers."""
+) -> tuple[float, int]:
+    """Set the extras of these rows' open arcs, and make their offers.
+
+    Suppose that every copy took its cheapest arc. Add each cluster's gain to `balance`, and give
+    the total cost and the number of rows that would need a closed arc.
+    """
+    total, movers = 0.0, 0
     for row in range(start, stop):
         _cost_row(stock, row, panels, prices, pointer(costs, 0))
-        base = np.inf
-        for arc in range(arcs.starts[row], arcs.starts[row + 1]):
-            base = min(base, costs[arcs.targets[arc]])
+        home = arcs.targets[arcs.starts[row]]
+        for arc in range(arcs.starts[row] + 1, arcs.starts[row + 1]):
+            home = arcs.targets[arc] if costs[arcs.targets[arc]] < costs[home] else home
+        base = least = costs[home]
         for arc in range(arcs.starts[row], arcs.starts[row + 1]):
             arcs.extras[arc] = costs[arcs.targets[arc]] - base
             costs[arcs.targets[arc]] = np.inf
+            balance[arcs.targets[arc]] -= arcs.flows[arc]
         for offer in range(OFFERS):
             target = first_smallest(pointer(costs, 0), 0, len(costs))
-            extra, costs[target] = costs[target] - base, np.inf
-            tied = abs(extra) <= _ROUNDING * (abs(base) + abs(prices[target]))
-            offers.targets[row, offer], offers.extras[row, offer] = target, 0 if tied else extra
-
-
-@kernel
-def take_stock(
-    stock: Stock, arcs: Arcs, offers: Offers, nearness: np.ndarray, balance: np.ndarray
-) -> int:
-    """Count the rows that an offer would suit, and what each cluster would gain if all moved."""
-    movers = 0
-    for row in range(len(stock.X)):
-        better = offers.extras[row, 0] < 0
-        movers += better
-        for offer in range(OFFERS):
-            nearness[row * OFFERS + offer] = offers.extras[row, offer] - min(
-                offers.extras[row, 0], 0
-            )
-        home = offers.targets[row, 0]
-        for arc in range(arcs.starts[row], arcs.starts[row + 1]):
-            balance[arcs.targets[arc]] -= arcs.flows[arc]
-            if not better and arcs.extras[arc] == 0:
-                home = arcs.targets[arc]
+            cost, costs[target] = costs[target], np.inf
+            if abs(cost - base) <= _ROUNDING * (abs(base) + abs(prices[target])):
+                cost = base
+            if cost < least:
+                least, home, movers = cost, target, movers + 1
+            offers.targets[row, offer], offers.extras[row, offer] = target, cost - base
+            offers.gaps[row, offer] = (cost - least) / _apart(panels, home, target)
         balance[home] += stock.copies[row]
-    return movers
+        total += least * stock.copies[row]
+    return total, movers
 
 
 @kernel
 def open_offers(arcs: Arcs, offers: Offers, within: float, most: int, out: Arcs) -> None:
-    """The open arcs, and up to `most` offers a row that come `within` this of its cheapest."""
+    """The open arcs, and up to `most` offers a row whose gap is `within` this."""
     count = 0
     for row in range(len(offers.targets)):
         out.starts[row], saving = count, min(offers.extras[row, 0], 0.0)
@@ -149,10 +152,9 @@ def open_offers(arcs: Arcs, offers: Offers, within: float, most: int, out: Arcs)
             out.extras[count] = arcs.extras[arc] - saving
             count += 1
         for offer in range(most):
-            extra = offers.extras[row, offer] - saving
-            if extra <= within and extra < np.inf:
+            if offers.gaps[row, offer] <= within and offers.extras[row, offer] < np.inf:
                 out.targets[count], out.flows[count] = offers.targets[row, offer], 0
-                out.extras[count] = extra
+                out.extras[count] = offers.extras[row, offer] - saving
                 count += 1
     out.starts[len(offers.targets)] = count
 

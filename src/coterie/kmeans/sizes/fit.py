@@ -78,8 +78,7 @@ def fit_limited(
             starts = [Start(centres) for centres in drawn]
 
         def descend(start: Start) -> tuple[float, KMeansFit, Outcome]:
-            known = start.prices is not None
-            rows.prices[:] = start.prices if known else rows.guess_prices(start.centres)
+            rows.prices[:] = start.prices
             fit = best_run(rows, [start.centres], plan, unit, np.float64)
             return rows.error(), fit, rows.outcome()
 

@@ -6,7 +6,6 @@ that the prices favour or nearly favour. When its new prices favour no other arc
 step optimal among all arcs; otherwise those open too, and it solves again.
 """
 
-import itertools
 import math
 from typing import NamedTuple
 
@@ -27,15 +26,24 @@ from coterie.kmeans.sizes.arcs import (
     open_offers,
     price_arcs,
     room_for_arcs,
-    take_stock,
 )
 from coterie.kmeans.sizes.lifts import off_the_boundaries
 from coterie.kmeans.sizes.programme import Limits, Solver
 
 _CYCLES_PER_TASK = 1 << 19
 _ROUGH_ROUNDS = 30
+_MOST_HALVINGS = 10
+_MOST_IMBALANCE = 20_000
 _FEWEST_TO_SAMPLE = 4_000  # distinct rows
 _SAMPLE_STRIDE = 6
+
+
+class _Survey(NamedTuple):
+    """How the present prices fare."""
+
+    bound: float  # no flows within the limits have a lower error
+    movers: int  # rows that a closed arc would suit better than any open one
+    imbalance: int  # how far the sizes would change if every row took its cheapest arc
 
 
 class Outcome(NamedTuple):
@@ -56,7 +64,7 @@ class LimitedRows:
         self.stock, self.k, self.limits, self.scale = stock, k, limits, scale
         self._solver, self._team = solver, team
         count, width = stock.X.shape
-        self._offers = Offers(np.empty((count, OFFERS), np.int64), np.empty((count, OFFERS)))
+        self._offers = Offers(np.empty((count, OFFERS), np.int64), *np.empty((2, count, OFFERS)))
         self._prices = np.zeros(-(-k // LANES) * LANES)  # padded, as the centres' panels are
         self.prices = self._prices[:k]
         size = 1 + _CYCLES_PER_TASK // (60 + len(self._prices) * (width + 3) // 3)
@@ -105,57 +113,71 @@ class LimitedRows:
     def clear_prices(self, outcome: Outcome, centres: np.ndarray) -> np.ndarray:
         """Prices at which each row's cluster in `outcome` is strictly its cheapest, ties apart."""
         self.prices[:] = outcome.prices
-        self._price(as_panels(centres), outcome.arcs)
+        self._survey(as_panels(centres), outcome.arcs)
         return off_the_boundaries(outcome.prices, outcome.arcs, self._offers, outcome.error)
 
-    def guess_prices(self, centres: np.ndarray) -> np.ndarray:
-        """Those of a sample, where that is far smaller."""
+    def _cheapest_flows(self, panels: np.ndarray) -> Arcs:
+        k, count = self.k, len(self.stock.X)
+        if not self._arcs:
+            self._take_prices_from_sample(panels)
+        arcs = self._arcs or self._any_flows(panels)
+        survey = self._survey(panels, arcs)
+        # The last prices still prove the flows cheapest on their arcs, if each row has just one.
+        solved = arcs is self._arcs and arcs.starts[-1] == count and not survey.movers
+        if self._arcs and survey.imbalance > _MOST_IMBALANCE:
+            self._take_prices_from_sample(panels)
+            survey = self._survey(panels, arcs)
+        rounds = 0
+        while not solved:
+            # While the prices are far off, a row gets one choice, which keeps the programme cheap.
+            rounds += 1
+            rough = rounds <= _ROUGH_ROUNDS and survey.imbalance > 100 + 2 * k
+            near = 4 * k + 2 * survey.imbalance + 2 * math.isqrt(survey.movers * k)
+            rank = min(survey.movers + near, self._offers.gaps.size - 1)
+            within = np.partition(self._offers.gaps, rank, axis=None)[rank]
+            before, arcs = arcs, room_for_arcs(count, arcs.starts[-1] + count * OFFERS)
+            open_offers(before, self._offers, within, 1 if rough else OFFERS, arcs)
+            changes = self._solver.solve(arcs, self.stock.copies, self.prices, self.limits)
+            if rough:
+                close_idle(arcs)
+            self.prices += changes
+            if self.limits.least == self.limits.most:  # only differences count, so they could drift
+                self.prices -= np.sort(self.prices)[k // 2]
+            last, survey = survey, self._survey(panels, arcs)
+            solved = not rough and not survey.movers
+            # Prices overshoot where arcs were lacking. Part of the way, they show which ones.
+            for _ in range(_MOST_HALVINGS if rounds <= _ROUGH_ROUNDS else 0):
+                if survey.bound > last.bound or survey.imbalance <= 100 + 2 * k or solved:
+                    break
+                changes /= 2
+                self.prices -= changes
+                survey = self._survey(panels, arcs)
+        close_idle(arcs)
+        return arcs
+
+    def _survey(self, panels: np.ndarray, arcs: Arcs) -> _Survey:
+        shared = self.stock, panels, self._prices, arcs, self._offers
+
+        def price(span: tuple[int, int]) -> tuple[float, int, np.ndarray]:
+            balance = np.zeros(self.k, np.int64)
+            return *price_arcs(*shared, balance, np.empty(len(self._prices)), *span), balance
+
+        cost, movers, balance = map(sum, zip(*self._team.map(price, self._spans), strict=True))
+        least, most = self.limits
+        charges = np.maximum(self.prices * least, self.prices * most).sum()
+        return _Survey(cost - charges, movers, int(np.abs(balance).sum()))
+
+    def _take_prices_from_sample(self, panels: np.ndarray) -> None:
+        """The solver's time grows as the square of the rows that it has to turn back."""
         if len(self.stock.X) < max(_FEWEST_TO_SAMPLE, 10 * _SAMPLE_STRIDE * self.k):
-            return np.zeros(self.k)
+            return
         stock = Stock(*(column[::_SAMPLE_STRIDE].copy() for column in self.stock))
         least, most = np.multiply(self.limits, stock.copies.sum() / self.stock.copies.sum())
         limits = Limits(int(least), int(most) + 1)
         sample = LimitedRows(stock, self.k, limits, self._solver, self._team)
-        sample.prices[:] = sample.guess_prices(centres)
-        sample._cheapest_flows(as_panels(centres))
-        return sample.prices
-
-    def _cheapest_flows(self, panels: np.ndarray) -> Arcs:
-        k, count = self.k, len(self.stock.X)
-        arcs = self._arcs or self._any_flows(panels)
-        # The last prices still prove the flows cheapest on their arcs, if each row has just one.
-        solved = arcs is self._arcs and arcs.starts[-1] == count
-        nearness, rough = np.empty(count * OFFERS), True
-        for round_ in itertools.count():
-            self._price(panels, arcs)
-            balance = np.zeros(k, np.int64)
-            movers = take_stock(self.stock, arcs, self._offers, nearness, balance)
-            if solved and not movers:
-                break
-            # While the prices are far off, a row gets one choice, which keeps the programme cheap.
-            imbalance = int(np.abs(balance).sum())
-            rough = rough and round_ < _ROUGH_ROUNDS and imbalance > 100 + 2 * k
-            wanted = movers + 4 * k + 2 * imbalance + 2 * math.isqrt(movers * k)
-            nearness.partition(rank := min(wanted, len(nearness) - 1))
-            before, arcs = arcs, room_for_arcs(count, arcs.starts[-1] + len(nearness))
-            open_offers(before, self._offers, nearness[rank], 1 if rough else OFFERS, arcs)
-            changes = self._solver.solve(arcs, self.stock.copies, self.prices, self.limits)
-            if rough:
-                close_idle(arcs)
-                if round_ or not self._arcs:
-                    changes /= 2  # with so few choices, the prices overshoot
-            self.prices += changes
-            if self.limits.least == self.limits.most:  # only differences count, so they could drift
-                self.prices -= np.sort(self.prices)[k // 2]
-            solved = not rough
-        close_idle(arcs)
-        return arcs
-
-    def _price(self, panels: np.ndarray, arcs: Arcs) -> None:
-        shared = self.stock, panels, self._prices, arcs, self._offers
-        self._team.map(
-            lambda span: price_arcs(*shared, np.empty(len(self._prices)), *span), self._spans
-        )
+        sample.prices[:] = self.prices
+        sample._cheapest_flows(panels)
+        self.prices[:] = sample.prices
 
     def _any_flows(self, panels: np.ndarray) -> Arcs:
         """Flows that keep the limits, so that every programme has a solution."""

@@ -27,7 +27,7 @@ _RUGGED = 1.03  # the middle run's error over the best run's
 
 class Start(NamedTuple):
     centres: np.ndarray
-    prices: np.ndarray | None = None
+    prices: np.ndarray | float = 0.0
 
 
 Clustering = tuple[np.ndarray, np.ndarray]  # centres and labels
