@@ -5,31 +5,28 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from coterie.api.model import SegmentModel, as_model, as_segment_model
+from coterie.api.model import as_model, as_segment_model
 from coterie.api.results import (
     PathLike,
-    frame_like,
     json_data,
     json_text,
-    labelled_frame,
     notebook_frame,
     write_results,
 )
+from coterie.api.rows import LabelledRows
 from coterie.compute import progress
-from coterie.segments.assign import Placement, place_all
+from coterie.compute.parts import is_dask
+from coterie.segments.assign import place_all, tally_stream
 from coterie.segments.changes import Assessment, assess
 from coterie.segments.drift import Drift
-from coterie.segments.model import Model
 from coterie.segments.model_file import model_text
 from coterie.segments.options import Options, command_line
 from coterie.segments.rolling import roll_again
 from coterie.table.dates import Order
 from coterie.table.formats import Spelling
-from coterie.table.read import Table, read_table
+from coterie.table.opening import open_table
 from coterie.table.reading import model_names, reading_for
-from coterie.table.write import with_added
 
 
 def assign(
@@ -43,6 +40,8 @@ def assign(
     encoding: str | None = None,
     decimal: str | None = None,
     date_order: Order | None = None,
+    memory: str | float | None = None,
+    scheduler: str | None = None,
     n_jobs: int | None = None,
 ) -> "Assignment":
     """Give the rows of a path or frame their segments, and look for drift. Nothing is refitted.
@@ -50,80 +49,37 @@ def assign(
     model : a model.json or its folder, a loaded model, or the result of `segment` or `refresh`
     as_of : for transactions, the day that recency counts to
     sheet, encoding, decimal, date_order : how to read a file, where it cannot tell
+    memory, scheduler : the budget past which files are streamed; a Dask cluster to read them on
     out, force : also save the result in this folder, as `.save` does
     """
     if hasattr(model := as_model(model), "target"):  # the model of `predict`
+        if memory or scheduler or is_dask(table):
+            raise ValueError(
+                "The model of `predict` scores tables in memory, with no --memory or Dask."
+            )
         how = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "date_order": date_order}
         return model.assign(table, out=out, force=force, n_jobs=n_jobs, **how)
     held = as_segment_model(model, "assign")
     frozen, spelling = held._model, Spelling(decimal, date_order)
-    asked = Options(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
+    opening: dict[str, Any] = {"sheet": sheet, "encoding": encoding, "memory": memory}
+    asked = Options(**opening, decimal=decimal, date_order=date_order)
     progress.report("Reading the table", 0)
-    lines = read_table(table, sheet=sheet, encoding=encoding)
+    lines = open_table(table, **opening, scheduler=scheduler, n_jobs=n_jobs)
     rolled = roll_again(frozen.roll_up, lines, frozen.preparation.sources, spelling, as_of, n_jobs)
     read = rolled.table
     progress.report("Placing every row", 0)
     reading = reading_for(frozen.preparation, read, spelling)
-    placement, tally = place_all(frozen, reading, read.cells, n_jobs)
+    placement, tally = (
+        (reading, tally_stream(frozen, reading, read.stream))
+        if read.stream
+        else place_all(frozen, reading, read.cells, n_jobs)
+    )
     command = command_line("assign", read, asked.arguments(as_of=as_of), held._path or "MODEL")
     headings = model_names(read.cells.columns, frozen.training.roles, reading)
     found = assess(frozen, tally, read.name, headings, read.notes, command, rolled.summary)
     found = replace(found, tally=replace(tally, flaws=rolled.flaws + tally.flaws))
     result = Assignment(table, read, placement, frozen, read is not lines, found, held._path)
     return result if out is None else result.write_folder(Path(out).expanduser(), force)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class LabelledRows:
-    """A table's rows with their segments."""
-
-    _source: Any
-    _table: Table
-    _placement: Placement
-    _model: Model
-    _rolled_up: bool  # so that its rows are not those of `_source`
-
-    @property
-    def labels(self) -> np.ndarray:
-        """Each row's segment, from 1."""
-        return self._placement.segments + 1
-
-    @property
-    def distances(self) -> np.ndarray:
-        """From each row to its segment's centre, in prepared units."""
-        return self._placement.distances
-
-    @property
-    def outliers(self) -> np.ndarray:
-        return self._placement.outliers
-
-    @property
-    def table(self) -> Any:
-        """The rows with segment, segment_name, distance and outlier added; pandas for pandas."""
-        if self._rolled_up:
-            return frame_like(self._source, with_added(self._table, self._added)[0])
-        return labelled_frame(self._source, self._table, self._added)
-
-    @property
-    def model(self) -> SegmentModel:
-        return SegmentModel(self._model)
-
-    @property
-    def k(self) -> int:
-        return self.model.k
-
-    @property
-    def names(self) -> dict[int, str]:
-        return self.model.names
-
-    @property
-    def file_name(self) -> str:
-        """What the labelled table is saved as."""
-        return f"segments.{self._table.kind}"
-
-    @property
-    def _added(self) -> pl.DataFrame:
-        return self._placement.added_columns(self._model.names)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -179,7 +135,7 @@ class Assignment(LabelledRows):
         return np.asarray(self.labels, dtype)
 
     def __len__(self) -> int:
-        return len(self._placement.segments)
+        return self._table.rows
 
     def __repr__(self) -> str:
         sizes, drift = (

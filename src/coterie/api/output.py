@@ -1,6 +1,7 @@
 """Putting files in place whole, and never over something that was not offered up."""
 
 import os
+import re
 import secrets
 import shutil
 import threading
@@ -54,17 +55,29 @@ def staged(folder: Path, force: bool, keep: Path | None = None) -> Iterator[Path
             return
         targets = {file: folder / file.name for file in sorted(staging.iterdir())}
         for target in targets.values():
-            if target.is_dir() or (
-                keep and target.exists() and keep.exists() and target.samefile(keep)
-            ):
-                what = "a folder" if target.is_dir() else "the input table"
-                raise FileExistsError(f"{target} is {what}, and was kept. Choose another --out.")
+            if keep and _is_or_holds(target, keep):
+                raise FileExistsError(f"{target} is the input, and was kept. Choose another --out.")
+            if target.is_dir() and not _is_written_in_parts(target):
+                raise FileExistsError(f"{target} is a folder, and was kept. Choose another --out.")
         with _moving:
             for file, target in targets.items():
+                if os.path.lexists(target) and (target.is_dir() or file.is_dir()):
+                    target.rename(staging / f".{target.name}")  # a folder cannot be written over
                 file.replace(target)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
         _unfinished.discard(staging)
+
+
+def _is_or_holds(target: Path, source: Path) -> bool:
+    places = [path for path in (source, *source.absolute().parents) if path.exists()]
+    return target.exists() and any(target.samefile(path) for path in places)
+
+
+def _is_written_in_parts(folder: Path) -> bool:
+    """Whether this is a labelled table that the workers of a cluster wrote."""
+    names = [entry.name for entry in folder.iterdir()]
+    return bool(names) and all(re.fullmatch(r"part-\d{6}\.parquet", name) for name in names)
 
 
 def abandon_output() -> None:

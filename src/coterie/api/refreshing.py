@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from coterie.api.assignment import LabelledRows
 from coterie.api.model import as_segment_model
 from coterie.api.results import PathLike, frame_like, json_data
+from coterie.api.rows import LabelledRows
 from coterie.api.segmentation import Segmentation
 from coterie.compute import progress
 from coterie.segments.changes import drift_summary

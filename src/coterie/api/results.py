@@ -15,6 +15,7 @@ from coterie.api.output import staged
 from coterie.compute import progress
 from coterie.table.read import Table
 from coterie.table.write import as_writable, with_added, write_table
+from coterie.table.write_stream import Adding, write_stream
 
 PathLike = str | os.PathLike[str]
 
@@ -23,28 +24,41 @@ def write_results(
     folder: Path,
     force: bool,
     table: Table,
-    added: pl.DataFrame,
+    added: pl.DataFrame | Adding,
     stem: str,
     files: Callable[[tuple[str, ...]], Mapping[str, str | pl.DataFrame]],
 ) -> tuple[str, ...]:
     """Write `table` with the `added` columns as `stem`.csv, .xlsx or .parquet, and other files.
 
+    For a stream, `added` makes those columns for each batch.
     `files` takes the notes on what had to change in that table, which are also returned. It gives
     each other file's text, or a frame for a CSV file, and runs while the table is being written.
     """
     progress.report("Writing the results", 0)
-    cells, notes = with_added(table, added)
-    cells, more = as_writable(cells, table)
-    with staged(folder, force, table.path) as staging, ThreadPoolExecutor(1) as writer:
-        written = writer.submit(write_table, cells, table, staging / f"{stem}.{table.kind}")
-        for name, content in files((*notes, *more)).items():
-            if isinstance(content, str):
-                (staging / name).write_text(content, encoding="utf-8")
-            else:
-                plain = Table(content, name, needs_bom=table.needs_bom)
-                write_table(as_writable(content, plain)[0], plain, staging / name)
-        written.result()
-    return (*notes, *more)
+    with staged(folder, force, table.path) as staging, ThreadPoolExecutor(1) as aside:
+        target = staging / f"{stem}.{table.kind}"
+        if isinstance(added, pl.DataFrame):
+            cells, notes = with_added(table, added)
+            cells, more = as_writable(cells, table)
+            written = aside.submit(write_table, cells, table, target)
+            _write_files(files(found := (*notes, *more)), table, staging)
+            written.result()
+        else:
+            # Only the pass can tell whether it has notes, and it seldom has.
+            early = aside.submit(files, ())
+            found = tuple(write_stream(table, added, target))
+            contents = early.result()
+            _write_files(files(found) if found else contents, table, staging)
+    return found
+
+
+def _write_files(files: Mapping[str, str | pl.DataFrame], table: Table, folder: Path) -> None:
+    for name, content in files.items():
+        if isinstance(content, str):
+            (folder / name).write_text(content, encoding="utf-8")
+        else:
+            plain = Table(content, name, needs_bom=table.needs_bom)
+            write_table(as_writable(content, plain)[0], plain, folder / name)
 
 
 def with_notes(result: Any, notes: tuple[str, ...]) -> Any:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from coterie.api.assignment import Assignment, LabelledRows
+from coterie.api.assignment import Assignment
 from coterie.api.model import Renaming
 from coterie.api.results import (
     PathLike,
@@ -17,14 +17,17 @@ from coterie.api.results import (
     notebook_frame,
     write_results,
 )
+from coterie.api.rows import LabelledRows
 from coterie.compute import progress
 from coterie.segments.findings import Findings
 from coterie.segments.fit import fit_segments
+from coterie.segments.micro_clusters import exact_range
 from coterie.segments.model_file import model_text
 from coterie.segments.options import Options
 from coterie.selection.choice import KChoice, Verdict
 from coterie.table.layout import distinct_names
-from coterie.table.read import read_table
+from coterie.table.opening import open_table
+from coterie.table.read import Table, read_table
 from coterie.table.wording import find_name
 
 if TYPE_CHECKING:
@@ -35,7 +38,7 @@ if TYPE_CHECKING:
 def segment(
     table: Any, k: Any = None, *, out: PathLike | None = None, force: bool = False, **options: Any
 ) -> "Segmentation":
-    """Find, name and describe the segments of a table: a path, or a pandas or Polars frame.
+    """Find, name and describe the segments of a table: a path, or a pandas, Polars or Dask frame.
 
     The options are those of `coterie segment`, with underscores for hyphens:
 
@@ -50,20 +53,33 @@ def segment(
     scale : "auto", "standard" or "raw"
     centre_rows, ratings : centre each row's ratings on their mean; which columns those are
     sheet, encoding, decimal, date_order : how to read a file, where it cannot tell
+    memory, scheduler : the budget past which files are streamed; a Dask cluster to read them on
+    micro_clusters : build a tree on this many k-means clusters, for a table past the exact range
     seed, n_jobs : the random starts; the threads
     out, force : also save the result in this folder, as `.save` does
     """
     known = [field.name for field in fields(Options)]
     request = Options(k=k, **{find_name(n, known, "option"): v for n, v in options.items()})
     progress.report("Reading the table", 0)
-    fitted = fit_segments(
-        read_table(table, sheet=request.sheet, encoding=request.encoding), request
-    )
+    fitted = fit_segments(_opened(table, request), request)
     rows = table, fitted.table, fitted.placement, fitted.model, request.per is not None
     result = Segmentation(*rows, fitted.choice, fitted.findings)
     if out is not None:
         result.save(out, force=force)
     return result
+
+
+def _opened(source: Any, asked: Options) -> Table:
+    reading: dict[str, Any] = {"sheet": asked.sheet, "encoding": asked.encoding}
+    table = open_table(
+        source, **reading, memory=asked.memory, scheduler=asked.scheduler, n_jobs=asked.n_jobs
+    )
+    # The default budget is no reason to refuse an exact tree.
+    exact = asked.method != "kmeans" and not asked.micro_clusters and asked.per is None
+    local = table.stream and not table.stream.remote and asked.memory is None
+    if exact and local and table.rows <= exact_range(asked.method):
+        return read_table(source, **reading)
+    return table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -134,6 +150,7 @@ class Segmentation(LabelledRows):
             "columns": self.roles,
             "segments": [{name: getattr(s, name) for name in keys} for s in found.segments],
             "outliers": found.outliers,
+            "sampled_rows": found.sampled_rows,
             "by_k": choice.figures(),
             "silhouette_rows": choice.silhouette_rows,
             "kmeans_ward_agreement": found.ward_agreement,
@@ -141,6 +158,8 @@ class Segmentation(LabelledRows):
             "notes": list(self.notes),
             "command": found.command,
         }
+        if found.micro_clusters:
+            summary["micro_clusters"] = found.micro_clusters
         if found.roll_up:
             summary["roll_up"] = found.roll_up
         if found.rule_agreement is not None:

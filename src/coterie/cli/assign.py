@@ -11,10 +11,11 @@ from coterie.cli.running import run_and_save
 
 @click.command(no_args_is_help=True)
 @click.argument("model")
-@click.argument("table")
+@shared.tables
 @shared.output("assigned")
 @shared.as_of
 @shared.reading
+@shared.size
 @shared.n_jobs
 def assign(model: str, table: str, out: Path | None, force: bool, **options: Any) -> None:
     """Give the rows of TABLE their segments from MODEL, and look for drift.

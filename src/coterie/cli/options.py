@@ -60,6 +60,20 @@ reading = together(
     ),
 )
 
+tables = click.argument(
+    "table",
+    nargs=-1,
+    required=True,
+    callback=lambda _context, _argument, paths: paths[0] if len(paths) == 1 else paths,
+)
+
+size = together(
+    click.option(
+        "--memory", metavar="SIZE", help="Past this, read the table in batches. Default: 1.5GB."
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Have a Dask cluster read and write it."),
+)
+
 as_of = click.option(
     "--as-of", metavar="DATE", help="The day that recency counts to. Later lines are left out."
 )

@@ -1,6 +1,7 @@
 """Running a command's work: progress on a terminal, one-line errors, and a prompt Ctrl-C."""
 
 import os
+import re
 import sys
 import threading
 import time
@@ -56,7 +57,7 @@ def run(work: Callable[[], Result], n_jobs: int | None) -> Result:
         status.clear()
         click.echo("Stopped.", err=True)
         os._exit(130)  # an orderly exit would wait for the work
-    except (ValueError, OSError, MemoryError) as error:
+    except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
         raise click.ClickException(_explain(error)) from None
 
 
@@ -76,7 +77,7 @@ def run_and_save(
     last of the `arguments`, and `suffix`. `page` is the module that renders the report.
     """
     (module, function), table = job.split(":"), arguments[-1]
-    name = f"{'stdin' if table == '-' else Path(table.removesuffix('.gz')).stem}-{suffix}"
+    name = f"{_stem(table)}-{suffix}"
 
     def work_and_save() -> tuple[Any, Path]:
         check_folder(out or free_folder(name), force)
@@ -89,6 +90,18 @@ def run_and_save(
         return result.write_folder(folder, force and out is not None), folder
 
     return run(work_and_save, options["n_jobs"])
+
+
+def _stem(table: str | Sequence[str]) -> str:
+    """Several files go by the name of their folder."""
+    if table == "-":
+        return "stdin"
+    path = Path(
+        table.removesuffix(".gz") if isinstance(table, str) else f"{Path(table[0]).parent}/"
+    )
+    while re.search(r"[*?]", path.name):
+        path = path.parent
+    return Path(os.path.abspath(path)).stem or "table"  # noqa: PTH100
 
 
 def _explain(error: Exception) -> str:

@@ -22,7 +22,7 @@ _METHODS = [
 
 
 @click.command(no_args_is_help=True)
-@click.argument("table")
+@shared.tables
 @click.option("--k", "-k", metavar="N|A..B", help="How many segments, or a range to choose from.")
 @shared.output("segments")
 @click.option(
@@ -33,6 +33,14 @@ _METHODS = [
     help=f"{', '.join(_METHODS)}.",
 )
 @click.option("--height", type=float, metavar="H", help="Cut the tree at this height.")
+@click.option(
+    "--micro-clusters",
+    type=int,
+    is_flag=False,
+    flag_value=1000,
+    metavar="N",
+    help="Build the tree on N k-means clusters, for a table past the exact range.",
+)
 @shared.columns("--use", "Base the segments on these columns only.")
 @shared.columns("--describe", "Profile these, but do not base the segments on them.")
 @shared.columns("--ignore", "Leave these out.")
@@ -66,12 +74,14 @@ _METHODS = [
 )
 @shared.columns("--ratings", "The columns to centre, if not all those on one rating scale.")
 @shared.reading
+@shared.size
 @shared.seed
 @shared.n_jobs
 def segment(table: str, out: Path | None, force: bool, **options: Any) -> None:
     """Find, name and describe the segments in TABLE.
 
-    TABLE is CSV, TSV, aligned text, Excel or Parquet, perhaps gzipped; - is standard input.
+    TABLE is CSV, TSV, aligned text, Excel or Parquet, perhaps gzipped, or a folder or pattern of
+    such files; - is standard input.
     Writes the labelled table, report.html, model.json and summary.json.
 
     For transactions, --per COL --date COL --amount COL gives each customer a recency, frequency,

@@ -1,7 +1,7 @@
 """A Dask array or frame as blocks of whole rows."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import repeat
 from typing import Any
@@ -12,12 +12,20 @@ import numpy as np
 from coterie.compute.checks import float_type
 from coterie.compute.dask_parts import DaskParts
 from coterie.compute.large_arrays import Block, LargeArray, as_block, unless_empty
+from coterie.compute.parts import Parts
 
 
 def row_blocks(X: Any) -> list[Any]:
     """A `Delayed` for each block of rows."""
     blocks = _with_whole_rows(X).to_delayed()
     return list(blocks.ravel()) if isinstance(blocks, np.ndarray) else blocks
+
+
+def as_dask_array(parts: Parts[np.ndarray], lengths: Sequence[int], dtype: type) -> da.Array:
+    """One value for each row, left where it is."""
+    assert isinstance(parts, DaskParts)
+    pairs = zip(parts.blocks, lengths, strict=True)
+    return da.concatenate([da.from_delayed(block, (length,), dtype) for block, length in pairs])
 
 
 def _with_whole_rows(X: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
@@ -12,10 +12,12 @@ from coterie.compute.threads import Team, spans
 from coterie.segments.census import Census, take_census
 from coterie.segments.distances import nearest_points
 from coterie.segments.model import Model, Prototypes
+from coterie.segments.sums import segment_sums
 from coterie.table.columns import Column
 from coterie.table.preparation import Features, prepare
 from coterie.table.reading import Flaws, Reading, read_columns
 from coterie.table.schema import ADDED_COLUMNS
+from coterie.table.stream import Stream
 
 _BATCH_ROWS = 1 << 17
 
@@ -41,6 +43,7 @@ class Tally:
     """All that is reported of some placed rows. Those of batches add up."""
 
     census: Census
+    masses: np.ndarray  # each segment's weight, by which the next two are also weighted
     offsets: np.ndarray  # segments × features: the sum of row less centre, a gap counting as 0
     squares: np.ndarray  # for each segment, the sum of the squares of those differences
     outliers: int
@@ -48,6 +51,16 @@ class Tally:
 
     def __add__(self, later: "Tally") -> "Tally":
         return Tally(*map(add, vars(self).values(), vars(later).values()))
+
+    def sums_of_squares(self, centres: np.ndarray) -> tuple[np.ndarray, float]:
+        """Within each segment and between them, about the means of these rows."""
+        masses = self.masses
+        with np.errstate(all="ignore"):
+            shifts = self.offsets / np.where(masses, masses, 1)[:, None]
+            withinss = np.maximum(self.squares - (self.offsets * shifts).sum(axis=1), 0)
+            apart = centres - centres[masses.argmax()] + shifts
+            apart -= np.average(apart, axis=0, weights=masses)
+            return withinss, float(masses @ (apart**2).sum(axis=1))
 
 
 def place_all(
@@ -72,17 +85,40 @@ def place(
 
 
 def place_columns(
-    model: Model, columns: Mapping[str, Column], flaws: Flaws, n_jobs: int | None = None
+    model: Model,
+    columns: Mapping[str, Column],
+    flaws: Flaws,
+    n_jobs: int | None = None,
+    weights: np.ndarray | None = None,
 ) -> tuple[Placement, Tally]:
     k, edges = len(model.centres), model.training.census.edges
     with np.errstate(over="ignore", invalid="ignore"):  # a wild value is just infinitely far
         features = prepare(model.preparation, columns, n_jobs)
-        segments, distances = locate(features, model.centres, model.prototypes, n_jobs)
-        outliers = features.extreme | (distances > model.far)
-        census = take_census(model.preparation, columns, segments, k, edges)
-        offsets, squares = _deviations(features, segments, model.centres, census)
-    tally = Tally(census, offsets, squares, int(np.count_nonzero(outliers)), flaws)
-    return Placement(segments, distances, outliers), tally
+        placement = _placed(model, features, n_jobs)
+        census = take_census(model.preparation, columns, placement.segments, k, edges)
+        deviations = _deviations(features, placement.segments, model.centres, weights)
+    return placement, Tally(census, *deviations, int(np.count_nonzero(placement.outliers)), flaws)
+
+
+def place_only(model: Model, reading: Reading, batch: pl.DataFrame) -> Placement:
+    """Like `place` on one thread, for a pass that needs no tally."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        columns = read_columns(model.preparation, reading, batch, 1)[0]
+        return _placed(model, prepare(model.preparation, columns, 1), 1)
+
+
+def tally_stream(model: Model, reading: Reading, stream: Stream) -> Tally:
+    task, columns = partial(_tally, model, reading), list(reading.headings.values())
+    return reduce(add, stream.each("Placing every row", task, columns))
+
+
+def _tally(model: Model, reading: Reading, batch: pl.DataFrame) -> Tally:
+    return place(model, reading, batch, 1)[1]
+
+
+def _placed(model: Model, features: Features, n_jobs: int | None) -> Placement:
+    segments, distances = locate(features, model.centres, model.prototypes, n_jobs)
+    return Placement(segments, distances, features.extreme | (distances > model.far))
 
 
 def locate(
@@ -96,23 +132,24 @@ def locate(
 
 
 def _deviations(
-    features: Features, segments: np.ndarray, centres: np.ndarray, census: Census
-) -> tuple[np.ndarray, np.ndarray]:
-    k, segments = len(centres), segments.astype(np.intp)
-    offsets, row_squares = np.zeros_like(centres), np.zeros(len(segments))
+    features: Features, segments: np.ndarray, centres: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A tally's masses, offsets and squares."""
+    k, start = len(centres), len(features.numbers)
+    masses = np.bincount(segments, weights, k).astype(np.float64)
+    offsets, squares = np.zeros_like(centres), np.zeros(k)
     for position, values in enumerate(features.numbers):
-        apart = values - centres[:, position].take(segments)
-        if census.known[position].sum() < len(values):
-            apart[np.isnan(values)] = 0
-        offsets[:, position] = np.bincount(segments, apart, k)
-        row_squares += np.square(apart, out=apart)
-    squares, start = np.bincount(segments, row_squares, k), len(features.numbers)
-    sizes = census.sizes[:, None]
-    for recipe, levels in zip(features.preparation.categories, census.levels, strict=True):
-        own, value = slice(start, start + recipe.width), np.sqrt(recipe.weight)
-        pooled = np.column_stack([levels[:, :-2], levels[:, -2:].sum(axis=1)])[:, : recipe.width]
-        centre = centres[:, own]
-        offsets[:, own] = pooled * value - sizes * centre
-        squares += (pooled * (value - centre) ** 2 + (sizes - pooled) * centre**2).sum(axis=1)
+        _, offsets[:, position], own = segment_sums(values, segments, centres[:, position], weights)
+        squares += own
+    for recipe, positions in zip(features.preparation.categories, features.positions, strict=True):
+        places, value, slots = (
+            slice(start, start + recipe.width),
+            recipe.weight**0.5,
+            recipe.width + 1,
+        )
+        counts = np.bincount(segments * slots + positions, weights, k * slots)
+        held, centre = counts.reshape(k, slots)[:, :-1], centres[:, places]
+        offsets[:, places] = held * value - masses[:, None] * centre
+        squares += (held * (value - centre) ** 2 + (masses[:, None] - held) * centre**2).sum(axis=1)
         start += recipe.width
-    return offsets, squares
+    return masses, offsets, squares

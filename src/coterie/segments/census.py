@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coterie.segments.sums import count_above, segment_sums
 from coterie.table.columns import Category, Column, Quantity
 from coterie.table.preparation import Preparation
 
@@ -52,23 +53,16 @@ def take_census(
     edges: Sequence[np.ndarray] | None = None,
 ) -> Census:
     """`edges` are those of the census that this one will be compared with, if there is one."""
-    segments = segments.astype(np.intp)
     sizes, numbers = np.bincount(segments, minlength=k), []
     for recipe in preparation.numbers:
         quantity = columns[recipe.column]
         assert isinstance(quantity, Quantity)
         numbers.append(quantity.values)
     edges = tuple(map(_edges, numbers) if edges is None else edges)
-    known, sums = np.tile(sizes, (len(numbers), 1)), np.zeros((len(numbers), k))
+    known, sums = np.zeros((len(numbers), k), sizes.dtype), np.zeros((len(numbers), k))
     for position, values in enumerate(numbers):
-        if (gaps := np.isnan(values)).any():
-            known[position] -= np.bincount(segments[gaps], minlength=k)
-            values = np.where(gaps, 0, values)
-        sums[position] = np.bincount(segments, values, k)
-    above = [
-        np.array([np.count_nonzero(values > edge) for edge in own], np.int64)
-        for values, own in zip(numbers, edges, strict=True)
-    ]
+        known[position], sums[position], _ = segment_sums(values, segments, np.zeros(k))
+    above = list(map(count_above, numbers, edges))
     levels = []
     for levelled in preparation.categories:
         category = columns[levelled.column]

@@ -53,7 +53,7 @@ class Assessment:
 
     def summary(self) -> dict[str, Any]:
         model, training, sizes = self.model, self.model.training, self.tally.census.sizes
-        withinss, betweenss = _sums_of_squares(self.tally, model.centres)
+        withinss, betweenss = self.tally.sums_of_squares(model.centres)
         segments = [
             {
                 "id": i + 1,
@@ -143,14 +143,3 @@ def compare(model: Model, now: Census) -> tuple[Change, ...]:
         Change(**vars(c) | {"effects": np.nan_to_num(c.effects).clip(-9, 9)}) for c in changes
     ]
     return tuple(sorted(changes, key=lambda change: -np.abs(change.effects) @ now.sizes))
-
-
-def _sums_of_squares(tally: Tally, centres: np.ndarray) -> tuple[np.ndarray, float]:
-    """Within each segment and between them, about the means of these rows."""
-    sizes = tally.census.sizes
-    with np.errstate(all="ignore"):
-        shifts = tally.offsets / np.maximum(sizes, 1)[:, None]
-        withinss = np.maximum(tally.squares - (tally.offsets * shifts).sum(axis=1), 0)
-        apart = centres - centres[sizes.argmax()] + shifts
-        apart -= np.average(apart, axis=0, weights=sizes)
-        return withinss, float(sizes @ (apart**2).sum(axis=1))

@@ -1,6 +1,6 @@
 """From features to numbered segments: choose k on a sample, then settle it on every row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +10,12 @@ from coterie.compute.samples import sample_rows
 from coterie.compute.threads import Team
 from coterie.kmeans.fit import KMeansFit, fit_kmeans
 from coterie.metrics.squares import SumsOfSquares, sums_of_squares
+from coterie.segments.all_rows import AllRows
 from coterie.segments.distances import nearest_points
 from coterie.segments.findings import Dendrogram
 from coterie.segments.gaps import borrow_from_neighbours
 from coterie.segments.inputs import whole_matrix
+from coterie.segments.micro_clusters import find_micro_clusters
 from coterie.segments.model import Prototypes
 from coterie.segments.options import MOST_SEGMENTS, Options
 from coterie.selection.agreement import adjusted_rand, pair_off
@@ -37,7 +39,7 @@ class Clustering:
     centres: np.ndarray
     prototypes: Prototypes | None
     converged: bool
-    squares: SumsOfSquares
+    squares: SumsOfSquares  # of these rows, even if they are a sample
     choice: KChoice
     stability: np.ndarray
     silhouette: np.ndarray
@@ -45,22 +47,46 @@ class Clustering:
     ward_agreement: float  # adjusted Rand index of k-means and Ward
     ward_same_share: float  # the share of rows that they put in matching segments
 
+    def in_order(self, order: np.ndarray) -> "Clustering":
+        """The same segments, with `order[0]` numbered first."""
+        ranks, points, shown = np.argsort(order).astype(np.int32), self.prototypes, self.dendrogram
+        if points:
+            moved = np.argsort(ranks[points.segments], kind="stable")
+            points = replace(
+                points, points=points.points[moved], segments=ranks[points.segments][moved]
+            )
+        return replace(
+            self,
+            segments=ranks[self.segments],
+            centres=self.centres[order],
+            prototypes=points,
+            stability=self.stability[order],
+            silhouette=self.silhouette[order],
+            dendrogram=replace(shown, segments=ranks[shown.segments]),
+        )
+
 
 def cluster(
     features: Features,
     weights: np.ndarray | None,
     options: Options,
     start: Prototypes | None = None,
+    rest: AllRows | None = None,
 ) -> Clustering:
-    """With `start`, an earlier model's points, its segments are refitted and keep their order."""
+    """With `start`, an earlier model's points, its segments are refitted and keep their order.
+
+    With `rest`, the features are a sample, and the centres are those of all rows.
+    """
     n_jobs, (asked, ks) = options.n_jobs, options.counts()
     X = whole_matrix(features, n_jobs)
     rows = sample_rows(len(X), FIT_ROWS, weights)
     sample_weights = None if weights is None else weights[rows]
-    tree = None
+    tree = micro = None
     if options.method != "kmeans":
         borrow_from_neighbours(X)
-        tree = build_tree(X, options.method, weights, n_jobs) if len(X) > 1 else None
+        micro = rest and find_micro_clusters(X, features, weights, rest, options)
+        points, masses = (micro.means, micro.weights) if micro else (X, weights)
+        tree = build_tree(points, options.method, masses, n_jobs) if len(points) > 1 else None
         if tree is not None and options.height is not None:
             asked = _count_at_height(tree, options.height)
     sample = X[rows].astype(np.float64)
@@ -68,9 +94,9 @@ def cluster(
     blocks = np.unique(features.preparation.sources, return_inverse=True)[1]
 
     with Team(n_jobs) as team:
-        survey = Survey(
-            sample, rows, len(X), sample_weights, options.method, options.seed, team, tree, blocks
-        )
+        total, leaf_of_row = rest.count if rest else len(X), micro and micro.of_rows
+        how = options.method, options.seed, team, tree, blocks, leaf_of_row
+        survey = Survey(sample, rows, total, sample_weights, *how)
         choice = judge(survey, ks, asked)
         progress.report("Placing every row", 0)
         if start is not None:
@@ -82,9 +108,17 @@ def cluster(
             fit, converged = _settle(X, features, found, weights, n_jobs)
             segments, distances, centres = _place_by_size(features, fit, n_jobs)
             prototypes = None
+            if rest and rest.count > len(X):
+                centres, converged = rest.settle(centres)
+                segments, distances = nearest_points(features, centres, n_jobs)
+        elif micro:
+            labels = _cut(tree, choice.k, options.height)
+            ranks = np.argsort(np.argsort(-np.bincount(labels, micro.weights), kind="stable"))
+            (centres, prototypes), converged = micro.as_segments(ranks[labels]), True
+            segments = ranks[labels][micro.of_rows].astype(np.int32)
+            distances = nearest_points(features, centres, n_jobs, segments)[1]
         else:
-            height = options.height
-            labels = hierarchy.cut(tree, choice.k if height is None else None, height)
+            labels = _cut(tree, choice.k, options.height)
             segments = np.argsort(_by_size(labels, choice.k))[labels].astype(np.int32)
             centres, converged = _means(X, segments, weights), True
             distances = nearest_points(features, centres, n_jobs, segments)[1]
@@ -95,7 +129,10 @@ def cluster(
         few, ward_tree, by_kmeans = survey.second_opinion(k)
         by_ward = hierarchy.cut(ward_tree, k)
         shown, leaves = (ward_tree, survey.rows[few]) if tree is None else (tree, np.arange(len(X)))
-        groups = hierarchy.cut(shown, k if options.height is None else None, options.height)
+        if micro:  # a member stands for each
+            leaves = np.zeros(len(micro.points), np.intp)
+            leaves[micro.of_rows] = np.arange(len(X))
+        groups = _cut(shown, k, options.height)
         return Clustering(
             segments=segments,
             distances=distances,
@@ -113,6 +150,10 @@ def cluster(
             ward_agreement=adjusted_rand(by_kmeans, by_ward),
             ward_same_share=float(np.mean(pair_off(by_kmeans, by_ward)[by_kmeans] == by_ward)),
         )
+
+
+def _cut(tree: np.ndarray, k: int, height: float | None) -> np.ndarray:
+    return hierarchy.cut(tree, min(k, len(tree) + 1) if height is None else None, height)
 
 
 def _count_at_height(tree: np.ndarray, height: float) -> int:

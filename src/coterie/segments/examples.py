@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from coterie.segments.findings import Example, RowMap
 from coterie.segments.profile import Grouping
 from coterie.table.columns import Quantity
 from coterie.table.preparation import Features
+from coterie.table.read import Table
 from coterie.table.roles import REPEATED_ID
 from coterie.table.schema import TypedTable
 from coterie.table.wording import shortened
@@ -19,8 +19,9 @@ _MAP_ROWS = 1_500
 
 
 class Examples:
-    def __init__(self, cells: pl.DataFrame, typed: TypedTable, grouping: Grouping) -> None:
-        self._cells, self._typed, self._grouping = cells, typed, grouping
+    def __init__(self, table: Table, typed: TypedTable, grouping: Grouping) -> None:
+        self._cells, self._typed, self._grouping = table.cells, typed, grouping
+        self._positions = table.stream.positions if table.stream else range(table.rows)
 
         def preference(name: str) -> tuple[bool, bool, bool]:
             reason = typed.roles[name].reason
@@ -30,7 +31,7 @@ class Examples:
         self._id = min(ids, key=preference, default=None)
 
     def label(self, row: int) -> str:
-        return self._text(self._id, row) if self._id else f"Row {row + 1:,}"
+        return self._text(self._id, row) if self._id else f"Row {self._positions[row] + 1:,}"
 
     def typical(
         self, segment: int, distances: np.ndarray, columns: Sequence[str]

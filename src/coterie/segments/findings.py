@@ -57,6 +57,8 @@ class Dendrogram:
 class Findings:
     source: str
     rows: int
+    sampled_rows: int  # fewer than `rows` if the table was streamed
+    micro_clusters: int | None  # the leaves of the tree, where they are not rows
     roll_up: Mapping[str, object] | None  # what became of the lines, with --per
     method: str
     scale: str
@@ -91,4 +93,4 @@ class Findings:
 
     @property
     def rule_accuracy(self) -> float:
-        return sum(rule.right for rule in self.rules) / self.rows
+        return sum(rule.right for rule in self.rules) / self.sampled_rows

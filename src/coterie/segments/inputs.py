@@ -52,7 +52,11 @@ def prepare_table(
     roles = {name: Role("describe", purpose) for name, purpose in held_out.items()}
     weights = None
     if options.weight is not None:
-        weights = row_weights(typed.columns[name := find_name(options.weight, names)])
+        weights = row_weights(
+            typed.columns[name := find_name(options.weight, names)], not table.stream
+        )
+        if not weights.any():
+            raise ValueError(f"Nearly all the weights in {quoted(name)} are 0. Drop those rows.")
         if typed.roles[name].name == "ignored":
             roles[name] = Role("ignored", "row weights")
     typed = replace(typed, roles=typed.roles | roles)

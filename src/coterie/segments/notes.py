@@ -5,8 +5,10 @@ import shlex
 import numpy as np
 
 from coterie.segments.clustering import Clustering
+from coterie.segments.findings import Dendrogram
 from coterie.segments.options import Options
 from coterie.segments.profile import ColumnProfile
+from coterie.table.read import Table
 from coterie.table.roles import REPEATED_ID, Role
 from coterie.table.scaling import rating_columns
 from coterie.table.schema import TypedTable
@@ -35,6 +37,22 @@ def gap_notes(profiles: list[ColumnProfile], options: Options) -> list[str]:
         else "To build the tree, each took the value of a similar row."
     )
     return [f"Blanks in {where}. {treatment}"]
+
+
+def sampling_notes(table: Table, dendrogram: Dendrogram, options: Options) -> list[str]:
+    notes = []
+    if table.rows > table.cells.height:
+        notes.append(
+            "The table was read in batches. Roles, preparation, the choice of k, the rules, "
+            f"ranges and examples come from a uniform sample of {table.cells.height:,} rows. "
+            f"Centres, sizes, averages, sums of squares and labels come from all {table.rows:,}."
+        )
+    if options.micro_clusters:
+        notes.append(
+            f"The tree is not that of the rows: it joins {len(dendrogram.rows):,} k-means "
+            "micro-clusters, weighted by size, and each row follows its micro-cluster."
+        )
+    return notes
 
 
 def _rating_notes(typed: TypedTable, profiles: list[ColumnProfile], options: Options) -> list[str]:

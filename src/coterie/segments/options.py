@@ -15,6 +15,7 @@ from coterie.table.wording import find_name, match_name, name_key, quoted
 Names = str | Sequence[str] | None  # a list, or one string with commas between the names
 
 MOST_SEGMENTS = 200
+MICRO_CLUSTERS, FEWEST_MICRO_CLUSTERS, MOST_MICRO_CLUSTERS = 1000, 50, 20_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Options:
     k: int | str | Sequence[int] | None = None
     method: str = "kmeans"
     height: float | None = None
+    micro_clusters: int | bool | None = None
     use: Names = None
     describe: Names = None
     ignore: Names = None
@@ -47,6 +49,8 @@ class Options:
     encoding: str | None = None
     decimal: str | None = None
     date_order: Order | None = None
+    memory: str | float | None = None
+    scheduler: str | None = None
     seed: int = 0
     n_jobs: int | None = None
 
@@ -69,6 +73,21 @@ class Options:
             raise ValueError("--seed must be a whole number, 0 or more.")
         self.counts()
         self._check_roll_up()
+        self._check_micro_clusters()
+
+    @property
+    def micro_cluster_count(self) -> int:
+        return MICRO_CLUSTERS if self.micro_clusters is True else int(self.micro_clusters or 0)
+
+    def _check_micro_clusters(self) -> None:
+        if not self.micro_clusters:
+            return
+        if self.method == "kmeans":
+            raise ValueError("--micro-clusters is for a tree, so it needs a --method such as ward.")
+        asked, ks = self.counts()
+        fewest = max(FEWEST_MICRO_CLUSTERS, asked or 0, *(ks or ()))
+        if not fewest <= self.micro_cluster_count <= MOST_MICRO_CLUSTERS:
+            raise ValueError(f"--micro-clusters must be from {fewest} to {MOST_MICRO_CLUSTERS:,}.")
 
     def _check_roll_up(self) -> None:
         if (self.quantity is None) != (self.price is None) or (self.price and self.amount):
@@ -111,7 +130,7 @@ class Options:
                 value = ",".join(f"{name}={weight:g}" for name, weight in value.items())
             elif hasattr(value, "__len__") and not isinstance(value, str):
                 value = ",".join(map(str, value)) or None
-            if value != field.default and field.name != "n_jobs":
+            if value != field.default and field.name not in ("n_jobs", "scheduler"):
                 words.append("--" + field.name.replace("_", "-"))
                 words += [] if value is True else [shlex.quote(str(value))]
         for name, value in others.items():

@@ -1,9 +1,11 @@
 """How each segment compares with the whole table, column by column, in original units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from coterie.segments.sums import segment_sums
 from coterie.table.columns import BLANK, NO_AND_YES, Category, Column, Quantity
 from coterie.table.display import Display, display_for
 
@@ -62,29 +64,61 @@ class Grouping:
     def sample_weights(self) -> np.ndarray:
         return np.ones(len(self.sample)) if self.weights is None else self.weights[self.sample]
 
-    def totals(self, values: np.ndarray | None = None) -> np.ndarray:
-        """Each segment's weighted sum of `values`, or its weight."""
-        if values is None or self.weights is None:
-            return np.bincount(self.segments, self.weights if values is None else values, self.k)
-        return np.bincount(self.segments, values * self.weights, self.k)
+    @property
+    def masses(self) -> np.ndarray:
+        return np.bincount(self.segments, self.weights, self.k)
 
 
-def profile_column(column: Column, described: bool, grouping: Grouping) -> ColumnProfile:
+@dataclass(frozen=True)
+class ColumnTotals:
+    """What a profile needs from every row. Those of batches add up."""
+
+    # For each segment: a quantity's weight and weighted sum; or the weight at each of a category's
+    # levels, and then at all others.
+    sums: np.ndarray
+    gaps: int
+
+    def __add__(self, later: "ColumnTotals") -> "ColumnTotals":
+        return ColumnTotals(self.sums + later.sums, self.gaps + later.gaps)
+
+
+def column_totals(
+    column: Column, grouping: Grouping, keys: Sequence[str] | None = None
+) -> ColumnTotals:
+    """`keys` are the levels to count, if not just those of this category."""
+    segments, k, weights = grouping.segments, grouping.k, grouping.weights
+    if isinstance(column, Quantity):
+        sums = segment_sums(column.values, segments, np.zeros(k), weights)[:2].T
+        known = sums[:, 0].sum() if weights is None else np.count_nonzero(~np.isnan(column.values))
+        return ColumnTotals(sums, len(segments) - int(known))
+    places = {key: place for place, key in enumerate(keys or column.keys)}
+    codes = np.array([places.get(key, len(places)) for key in column.keys], np.intp)[column.codes]
+    width = len(places) + 1
+    counts = np.bincount(segments.astype(np.intp) * width + codes, weights, k * width)
+    blank = np.array([key == BLANK for key in column.keys], bool)
+    gaps = np.count_nonzero(blank[column.codes]) if blank.any() else 0
+    return ColumnTotals(counts.reshape(k, width), int(gaps))
+
+
+def profile_column(
+    column: Column, described: bool, grouping: Grouping, totals: ColumnTotals | None = None
+) -> ColumnProfile:
+    """`totals` are those of all rows, if the column holds only a sample."""
+    totals = totals or column_totals(column, grouping)
     with np.errstate(invalid="ignore", divide="ignore"):
         if isinstance(column, Category):
-            return _profile_category(column, described, grouping)
-        return _profile_quantity(column, described, grouping)
+            return _profile_category(column, described, grouping, totals)
+        return _profile_quantity(column, described, grouping, totals)
 
 
-def _profile_quantity(quantity: Quantity, described: bool, grouping: Grouping) -> ColumnProfile:
-    known = ~np.isnan(quantity.values)
-    gaps = len(known) - int(np.count_nonzero(known))
-    sums = grouping.totals(np.where(known, quantity.values, 0) if gaps else quantity.values)
-    sizes = grouping.totals(known if gaps else None)
+def _profile_quantity(
+    quantity: Quantity, described: bool, grouping: Grouping, totals: ColumnTotals
+) -> ColumnProfile:
+    (sizes, sums), gaps = totals.sums.T, totals.gaps
     means, overall = sums / sizes, float(sums.sum() / sizes.sum())
 
     # Effects are measured on ranks, which a few huge values cannot sway.
-    present = known[grouping.sample]
+    present = ~np.isnan(quantity.values[grouping.sample])
     rows, weights = grouping.sample[present], grouping.sample_weights[present]
     values, segments = quantity.values[rows], grouping.segments[rows]
     _, positions, copies = np.unique(values, return_inverse=True, return_counts=True)
@@ -120,17 +154,17 @@ def _quantiles(values: np.ndarray, segments: np.ndarray, weights: np.ndarray, k:
     return quantiles
 
 
-def _profile_category(category: Category, described: bool, grouping: Grouping) -> ColumnProfile:
-    width = len(category.keys)
-    cells = grouping.segments.astype(np.intp) * width + category.codes
-    counts = np.bincount(cells, grouping.weights, grouping.k * width).reshape(grouping.k, width)
+def _profile_category(
+    category: Category, described: bool, grouping: Grouping, totals: ColumnTotals
+) -> ColumnProfile:
+    counts = totals.sums
     shares = np.nan_to_num(counts / counts.sum(axis=1, keepdims=True))
     overall, masses = counts.sum(axis=0) / counts.sum(), counts.sum(axis=1) / counts.sum()
     spreads = np.sqrt(overall * (1 - overall))
     effects = np.nan_to_num((shares - overall) / spreads)
     separation = np.nan_to_num(masses @ ((shares - overall) ** 2).sum(axis=1) / (spreads**2).sum())
 
-    order, labels = np.argsort(-overall, kind="stable")[:_MOST_LEVELS], category.labels
+    order, labels = np.argsort(-overall[:-1], kind="stable")[:_MOST_LEVELS], category.labels
     if category.keys in NO_AND_YES:
         order, labels = np.array([1, 0]), ("no", "yes")
     sampled = category.codes[grouping.sample]
@@ -147,5 +181,4 @@ def _profile_category(category: Category, described: bool, grouping: Grouping) -
         )
         for level in order
     )
-    gaps = int(np.count_nonzero(category.codes == 0)) if category.keys[0] == BLANK else 0
-    return ColumnProfile(category.name, described, float(separation), measures, gaps=gaps)
+    return ColumnProfile(category.name, described, float(separation), measures, gaps=totals.gaps)

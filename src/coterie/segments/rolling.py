@@ -1,6 +1,6 @@
 """`--per`: from the user's options or a saved model, to a table with one row for each key."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -27,9 +27,6 @@ from coterie.table.rolled import (
 from coterie.table.rollup import AVERAGE_ORDER, MONETARY, TENURE, Purchases, RollUp
 from coterie.table.wording import counted, match_name, quoted
 
-# Adds up all of a table's lines. Without one, the `Table` that is given holds them all.
-Gather = Callable[[Lines], Ledger]
-
 _SHARES_WEIGHT = 5  # together, shares count for no more than the other measures of purchases
 _STRAY_DAYS = 730
 _TENURE_SPREAD = 0.2  # of the period; customers who arrive evenly over it have 0.29
@@ -47,14 +44,14 @@ class Rolled:
     flaws: Flaws = field(default_factory=Flaws)
 
 
-def roll_up(table: Table, options: Options, gather: Gather | None = None) -> Rolled:
+def roll_up(table: Table, options: Options) -> Rolled:
     if options.per is None:
         return Rolled(table, options)
     progress.report("Rolling up the lines", 0)
     recipe, notes = plan_roll_up(table, options)
     reading = Reading({name: name for name in table.cells.columns}, recipe.formats)
     as_of = _as_of(options.as_of, recipe, options.date_order)
-    ledger = _gathered(Lines(recipe, reading, as_of), table, gather, options.n_jobs)
+    ledger = _gathered(Lines(recipe, reading, as_of), table, options.n_jobs)
     if bought := recipe.purchases:
         if bought.date:
             as_of = _latest_day(ledger, bought.date, None) if as_of is None else as_of
@@ -78,7 +75,6 @@ def roll_again(
     spelling: Spelling,
     as_of: Any = None,
     n_jobs: int | None = None,
-    gather: Gather | None = None,
 ) -> Rolled:
     """New lines by a model's recipe, which must give the `needed` columns.
 
@@ -96,15 +92,15 @@ def roll_again(
     lines = Lines(present, reading, _as_of(as_of, recipe, spelling.date_order))
     bought = recipe.purchases
     if not bought or not bought.date or bought.as_of is None or bought.last_day is None:
-        return _rolled(table, present, _gathered(lines, table, gather, n_jobs), [])
+        return _rolled(table, present, _gathered(lines, table, n_jobs), [])
 
     day = lines.until
     if day is None and bought.as_of < bought.last_day:  # the fit left its last lines out
         lines = replace(lines, until=bought.as_of)
-    ledger = _gathered(lines, table, gather, n_jobs, may_be_empty=day is None)
+    ledger = _gathered(lines, table, n_jobs, may_be_empty=day is None)
     if day is None and ledger.latest > max(bought.last_day, bought.as_of):
         if lines.until is not None:
-            ledger = _gathered(replace(lines, until=None), table, gather, n_jobs)
+            ledger = _gathered(replace(lines, until=None), table, n_jobs)
         day = _latest_day(ledger, bought.date, bought.last_day)
     _require_keys(ledger, recipe, table)
     last_day = int(max(ledger.latest, bought.last_day if day is None else -np.inf, -1e6))
@@ -124,11 +120,10 @@ def _is_rolled_up(recipe: RollUp, needed: Collection[str], columns: list[str]) -
 def _gathered(
     lines: Lines,
     table: Table,
-    gather: Gather | None,
     n_jobs: int | None,
     may_be_empty: bool = False,
 ) -> Ledger:
-    ledger = gather(lines) if gather else lines.add_up(table.cells, n_jobs)
+    ledger = lines.add_up_all(table.stream) if table.stream else lines.add_up(table.cells, n_jobs)
     if not may_be_empty:
         _require_keys(ledger, lines.recipe, table)
     return ledger
@@ -181,7 +176,7 @@ def _rolled(table: Table, recipe: RollUp, ledger: Ledger, notes: list[str]) -> R
         share = NumberFormat(unit="%", hundredths=True)
         formats |= dict.fromkeys(bought.shares.names if bought.shares else (), share)
     noted = (*table.notes, *ledger_notes(recipe, ledger), *notes)
-    rolled = replace(table, cells=rolled_cells(recipe, ledger), notes=noted, index=())
+    rolled = replace(table, cells=rolled_cells(recipe, ledger), notes=noted, index=(), stream=None)
     summary = ledger_summary(recipe, ledger)
     return Rolled(rolled, Options(), recipe, formats, summary, ledger.flaws)
 

@@ -24,7 +24,8 @@ _REFERENCE_ROWS = 600  # a smaller table gets several references, to make up thi
 class Survey:
     """`X` holds some `rows` of a table of `total`; a hierarchical method's `tree` covers them all.
 
-    Features with the same number in `blocks` come from one column.
+    Features with the same number in `blocks` come from one column. `leaves` gives each row of the
+    table its leaf, where the leaves are not the rows themselves.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class Survey:
         team: Team,
         tree: np.ndarray | None = None,
         blocks: np.ndarray | None = None,
+        leaves: np.ndarray | None = None,
     ) -> None:
         # In sorted order, so that the order in which rows were saved changes nothing.
         order = np.lexsort(np.round(X / (np.abs(X).max() or 1), 9).T)
@@ -47,6 +49,7 @@ class Survey:
         self.distinct = 1 + int((self.X[1:] != self.X[:-1]).any(axis=1).sum())
         self.method, self._seed, self._team, self._tree = method, seed, team, tree
 
+        self._leaves = self.rows if leaves is None else leaves[self.rows]
         self.total = total
         self.checked = sample_rows(len(X), CHECK_ROWS)
         self._few = self.X[self.checked]
@@ -69,7 +72,7 @@ class Survey:
         def cluster(k: int) -> np.ndarray:
             progress.report("Trying each k", wanted.index(k), len(wanted))
             if self._tree is not None:
-                return hierarchy.cut(self._tree, k)[self.rows]
+                return hierarchy.cut(self._tree, min(k, len(self._tree) + 1))[self._leaves]
             with progress.watching(None):
                 return partitions(self.X, [k], self.method, self.weights, self._seed, 1)[0]
 

@@ -15,10 +15,13 @@ from coterie.table.columns import Quantity
 from coterie.table.numbering import LEAST, MOST, SUM, no_summaries, number_values, summarise
 from coterie.table.reading import Flaws, Reading, flaw
 from coterie.table.rollup import Purchases, RollUp
+from coterie.table.stream import Stream
 
 # What a ledger keeps of purchases, beside what it keeps under the names of columns.
 SPENT, BOUGHT, RETURNED, UNDATED, INVOICES, SPLIT = range(6)
 Topic = str | int
+
+_FEW_KEYS = 250_000
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,18 @@ class Lines:
     def add_up(self, batch: pl.DataFrame, n_jobs: int | None = None) -> Ledger:
         with Team(n_jobs if batch.height > 50_000 else 1) as team:
             return _add_up(self, batch, team)
+
+    def add_up_all(self, stream: Stream) -> Ledger:
+        needed = [
+            self.reading.headings[name] for name in [*self.recipe.texts, *self.recipe.formats]
+        ]
+        ledgers: list[Ledger] = []
+        for ledger in stream.each("Rolling up the lines", partial(self.add_up, n_jobs=1), needed):
+            ledgers.append(ledger)
+            # A merge costs as much as the keys so far, so it waits until a few times more are in.
+            if sum(len(own.keys) for own in ledgers) > 4 * max(len(ledgers[0].keys), _FEW_KEYS):
+                ledgers = [merge(ledgers)]
+        return merge(ledgers)
 
 
 def _add_up(lines: Lines, batch: pl.DataFrame, team: Team) -> Ledger:

@@ -9,6 +9,7 @@ import polars as pl
 from coterie.table.cells import known_sample, spread
 from coterie.table.columns import BLANK, Category, Column, Quantity, read_category
 from coterie.table.formats import name_words
+from coterie.table.stream import Stream
 from coterie.table.wording import quoted
 
 RoleName = Literal["id", "number", "category", "date", "describe", "ignored"]
@@ -47,14 +48,17 @@ class Role:
 
 
 def guess_role(
-    cells: pl.Series, quantity: Quantity | None, *, indexes: bool = False
+    cells: pl.Series, quantity: Quantity | None, indexes: bool = False, whole: Stream | None = None
 ) -> tuple[Role, Column | None]:
-    """A role, and the column's values if that role needs them. `indexes` marks a frame's index."""
+    """A role, and the column's values if that role needs them.
+
+    `indexes` marks a frame's index. `whole` is the table, if the cells are only its sample.
+    """
     words = name_words(cells.name) or [""]
     if quantity is None:
         role, column = _text_role(cells, words)
     else:
-        role, column = _quantity_role(cells, words, quantity)
+        role, column = _quantity_role(cells, words, quantity, whole)
         if indexes and role.name == "number" and (quantity.values % 1 == 0).all():
             return Role("id", "the table's index"), None
     outcome = {"".join(words), "".join(w for w in words if w not in ("is", "has", "flag"))}
@@ -64,7 +68,7 @@ def guess_role(
 
 
 def _quantity_role(
-    cells: pl.Series, words: list[str], quantity: Quantity
+    cells: pl.Series, words: list[str], quantity: Quantity, whole: Stream | None
 ) -> tuple[Role, Column | None]:
     values = quantity.values
     gaps = np.isnan(values)
@@ -82,7 +86,7 @@ def _quantity_role(
     if (known != np.rint(known)).any():
         return _unless_sparse(Role("number"), quantity, len(known))
 
-    if _counts_rows(known):
+    if _counts_rows(known) or (whole and _counts_all_rows(values, whole)):
         return Role("id", "counts the rows"), None
     if _are_long_codes(known, low, high, words) and _count_distinct(cells) >= 0.95 * len(known):
         return Role("id", "long numbers of one length"), None
@@ -126,6 +130,14 @@ def _counts_rows(known: np.ndarray) -> bool:
     return (
         np.ptp(known) == len(known) - 1 and len(known) >= 20 and len(np.unique(known)) == len(known)
     )
+
+
+def _counts_all_rows(values: np.ndarray, whole: Stream) -> bool:
+    """The same, as far as a sample can tell. Values drawn by chance would repeat within it."""
+    if np.mean(np.diff(values) == np.diff(whole.positions)) >= 0.9:
+        return True
+    dense = 0.99 * whole.rows < np.ptp(values) + 1 < 1.06 * whole.rows
+    return bool(dense and len(values) ** 2 > 10 * whole.rows and np.diff(np.sort(values)).all())
 
 
 def _are_long_codes(known: np.ndarray, low: float, high: float, words: list[str]) -> bool:

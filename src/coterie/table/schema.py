@@ -25,6 +25,12 @@ class TypedTable:
     notes: tuple[str, ...]
 
     @property
+    def format_notes(self) -> tuple[str, ...]:
+        """The notes that count no cells, and so hold for a whole table as for its sample."""
+        counting = set(map(_reading_note, self.columns.values()))
+        return tuple(note for note in self.notes if note not in counting)
+
+    @property
     def clustered(self) -> list[Column]:
         return [c for name, c in self.columns.items() if self.roles[name].name in CLUSTERED]
 
@@ -65,7 +71,7 @@ def type_table(
     def settle(name: str) -> tuple[Role, Column | None]:
         quantity = read_quantity(cells[name], formats[name]) if name in formats else None
         wish, kind = wishes.get(name), kinds.get(name)
-        role, column = guess_role(cells[name], quantity, indexes=name in table.index)
+        role, column = guess_role(cells[name], quantity, name in table.index, table.stream)
         if kind or (wish and role.name not in CLUSTERED):
             column = _as_asked(cells[name], quantity, column, kind)
             role = Role(column_role(column))
@@ -162,15 +168,17 @@ def _reading_note(column: Column) -> str | None:
     return None
 
 
-def row_weights(column: Column) -> np.ndarray:
-    """A column's values as weights; every row needs one."""
+def row_weights(column: Column, whole: bool = True) -> np.ndarray:
+    """A column's values as weights; every row needs one. It may not be the `whole` column."""
     assert isinstance(column, Quantity)
     invalid = ~(column.values >= 0)
     if invalid.any():
+        row = int(invalid.argmax())
+        found = "blank" if np.isnan(column.values[row]) else f"{column.values[row]:g}"
+        which = f"that of data row {row + 1:,} is not" if whole else f"one is {found}"
         raise ValueError(
-            f"Each weight in {quoted(column.name)} must be a number from 0 up, "
-            f"and that of data row {int(invalid.argmax()) + 1:,} is not."
+            f"Each weight in {quoted(column.name)} must be a number from 0 up, and {which}."
         )
-    if not column.values.any():
+    if whole and not column.values.any():
         raise ValueError(f"All the weights in {quoted(column.name)} are 0.")
     return column.values

@@ -61,18 +61,21 @@ class Stream:
         """One pass over the table, as `Parts.map` makes it."""
         lengths = chain(self.lengths, repeat(-1))
         results = self.batches(columns).map(partial(_checked, task), lengths, *extras)
+        return self.watched(stage, results)
+
+    def watched(self, stage: str, results: Iterator[Result]) -> Iterator[Result]:
         done = 0
-        for result in watched(stage, results, len(self.lengths)):
+        for result in _watched(stage, results, len(self.lengths)):
             done += 1
             yield result
-        if done < len(self.lengths):
+        if done != len(self.lengths):
             raise ValueError(_CHANGED)
 
     def on_a_worker(self, job: Callable[[], None]) -> None:
         self.source(None).aside(job)
 
 
-def watched(stage: str, results: Iterator[Result], count: int) -> Iterator[Result]:
+def _watched(stage: str, results: Iterator[Result], count: int) -> Iterator[Result]:
     progress.report(stage, 0, count)
     for done, result in enumerate(results, 1):
         progress.report(stage, done, count)
@@ -103,7 +106,7 @@ def open_stream(
     for _ in range(2):
         starts = chain(accumulate(lengths, initial=0), repeat(0))
         taken = source(None).map(partial(_take, sum(lengths), size), starts)
-        results = list(watched("Sampling the table", taken, len(lengths)))
+        results = list(_watched("Sampling the table", taken, len(lengths)))
         guessed, lengths = list(lengths), [length for length, _ in results]
         if lengths == guessed:
             break

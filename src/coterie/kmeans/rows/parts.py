@@ -4,9 +4,9 @@ Nothing is remembered between passes, so a part that is made again gives the sam
 the centres out, and brings back k × d sums from each part whatever its length.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -41,9 +41,18 @@ class _Moves(NamedTuple):
 class PartRows:
     labels = np.empty(0, np.int32)  # they stay with their parts
 
-    def __init__(self, parts: Parts[Part], largest: float, single: bool) -> None:
-        """No value of a row or centre is above `largest`. `single` rounds the means to float32."""
-        self._parts, self._single = parts, single
+    def __init__(
+        self,
+        parts: Parts[Part],
+        largest: float,
+        single: bool,
+        watched: Callable[[Iterator[Any]], Iterator[Any]] = iter,
+    ) -> None:
+        """No value of a row or centre is above `largest`. `single` rounds the means to float32.
+
+        Each step's results go through `watched`, which may report how far the pass has come.
+        """
+        self._parts, self._single, self._watched = parts, single, watched
         self.scale = exact_scale_for(largest)
 
     def step(self, centres: np.ndarray) -> Step:
@@ -51,7 +60,8 @@ class PartRows:
         return self._sum(None)
 
     def _sum(self, moves: _Moves | None) -> Step:
-        results = self._parts.map(partial(_sum_part, self._centres, self.scale, moves))
+        task = partial(_sum_part, self._centres, self.scale, moves)
+        results = self._watched(self._parts.map(task))
         total, self._error = next(results)
         total = total.copy()  # what comes off the network is read-only
         for sums, error in results:
