@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from coterie.api.refreshing import refresh as refresh
     from coterie.api.segmentation import segment as segment
     from coterie.api.sites import sites as sites
+    from coterie.api.sql import sql as sql
     from coterie.estimators.bisecting import BisectingKMeans as BisectingKMeans
     from coterie.estimators.kmeans import KMeans as KMeans
     from coterie.estimators.segmented.classes import SegmentedClassifier as SegmentedClassifier
@@ -38,6 +39,7 @@ _HOMES = {
     "refresh": "coterie.api.refreshing",
     "segment": "coterie.api.segmentation",
     "sites": "coterie.api.sites",
+    "sql": "coterie.api.sql",
 }
 
 __all__ = [*_HOMES, *_SUBPACKAGES]

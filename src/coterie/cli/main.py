@@ -12,6 +12,7 @@ from coterie.cli.predict import predict
 from coterie.cli.refresh import refresh
 from coterie.cli.segment import segment
 from coterie.cli.sites import sites
+from coterie.cli.sql import sql
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -23,6 +24,7 @@ def coterie() -> None:
 coterie.add_command(segment)
 coterie.add_command(assign)
 coterie.add_command(refresh)
+coterie.add_command(sql)
 coterie.add_command(sites)
 coterie.add_command(predict)
 

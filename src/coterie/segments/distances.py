@@ -13,7 +13,7 @@ from coterie.compute.checks import read_only
 from coterie.compute.jit import inline, kernel
 from coterie.compute.simd import LANES, Pointer, Vector, pointer
 from coterie.compute.threads import Team, spans
-from coterie.table.preparation import Features
+from coterie.table.preparation import Features, Preparation
 
 # Squares this close count as equal, so that rounding, here or in SQL, does not decide a true tie.
 TIE = 1e-12
@@ -31,7 +31,7 @@ def nearest_points(
     count, width = len(features), len(features.numbers)
     nearest = np.full(count, -1, np.int32) if known is None else known.astype(np.int32)
     distances, numbers = np.empty(count), read_only(np.ascontiguousarray(features.numbers))
-    costs = _level_costs(features, points)
+    costs = level_costs(features.preparation, points)
     starts = np.cumsum([0, *(cost.shape[1] for cost in costs)])
     by_point = np.hstack([points[:, :width], *costs]).astype(np.float64, order="C")
 
@@ -49,10 +49,10 @@ def nearest_points(
     return nearest, distances
 
 
-def _level_costs(features: Features, points: np.ndarray) -> list[np.ndarray]:
+def level_costs(preparation: Preparation, points: np.ndarray) -> list[np.ndarray]:
     """For each category, points × levels of squared distance; the last level sets no feature."""
-    costs, start = [], len(features.numbers)
-    for recipe in features.preparation.categories:
+    costs, start = [], len(preparation.numbers)
+    for recipe in preparation.categories:
         own, value = points[:, start : start + recipe.width], np.sqrt(recipe.weight)
         unset = (own**2).sum(axis=1, keepdims=True)
         costs.append(np.hstack([np.maximum(unset - own**2, 0) + (own - value) ** 2, unset]))

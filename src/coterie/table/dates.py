@@ -10,11 +10,12 @@ from coterie.table.cells import PARSED_SHARE, known_sample, parse_in_two_passes,
 
 Order = Literal["dmy", "mdy"]
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 _TIME = r"(?:,?[t ]\d{1,2}:\d\d.*)?$"
-_YEAR, _NAME = r"(?<y>\d{4}|\d\d)", rf"(?<m>{'|'.join(_MONTHS)})[a-z]*\.?"
+_YEAR, _NAME = r"(?<y>\d{4}|\d\d)", rf"(?<m>{'|'.join(MONTHS)})[a-z]*\.?"
 _DAY = r"(?<d>\d{1,2})(?:st|nd|rd|th|\.)?"
-_WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_WEEKDAY = rf"^(?:(?:{'|'.join(WEEKDAYS)})[a-z]*,? )?"
 _ANY_ORDER = [
     rf"^(?<y>\d{{4}})[-/.年](?<m>\d\d?)[-/.月](?<d>\d\d?)日?{_TIME}",
     r"^(?<y>(?:19|20)\d\d)(?<m>\d\d)(?<d>\d\d)(?:\.0)?$",
@@ -27,7 +28,7 @@ _BY_ORDER = {
     "dmy": rf"^(?<d>\d\d?)[-/.] ?(?<m>\d\d?)[-/.] ?{_YEAR}{_TIME}",
     "mdy": rf"^(?<m>\d\d?)[-/.] ?(?<d>\d\d?)[-/.] ?{_YEAR}{_TIME}",
 }
-_LAST_SHORT_YEAR = 35  # 35 is 2035 and 36 is 1936
+LAST_SHORT_YEAR = 35  # 35 is 2035 and 36 is 1936
 
 # Counts that stand for dates: (lowest, highest, counts in a day, the day of count 0).
 COUNTS = {
@@ -131,8 +132,8 @@ def weigh_orders(column: pl.Series) -> OrderEvidence:
 
 def _read(texts: pl.Series, pattern: str) -> pl.Series:
     year = pl.col("y").cast(pl.Int32, strict=False)
-    century = pl.when(year > 99).then(0).when(year > _LAST_SHORT_YEAR).then(1900).otherwise(2000)
-    month = pl.col("m").replace(_MONTHS, [str(number) for number in range(1, 13)])
+    century = pl.when(year > 99).then(0).when(year > LAST_SHORT_YEAR).then(1900).otherwise(2000)
+    month = pl.col("m").replace(MONTHS, [str(number) for number in range(1, 13)])
     text = pl.format("{}-{}-{}", year + century, month, pl.col("d").replace("", "1"))
     days = text.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int32)
     return texts.str.extract_groups(pattern).struct.unnest().select(days).to_series()

@@ -6,6 +6,7 @@ Polars does both, but takes five times as long once the values run to hundreds o
 import numpy as np
 import polars as pl
 
+from coterie.compute.checks import read_only
 from coterie.compute.jit import kernel
 from coterie.compute.threads import spans
 
@@ -84,7 +85,7 @@ def summarise(owners: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """For each of `count` owners, the COUNT, SUM, LEAST and MOST of its values that are not NaN."""
     summaries = no_summaries(count)
     if len(owners) > _FEW_ROWS:
-        _summarise(*(np.require(a, requirements="CW") for a in (owners, values)), summaries)
+        _summarise(read_only(owners), read_only(values), summaries)
         return summaries
     known = ~np.isnan(values)
     owners, values = owners[known], values[known]

@@ -44,13 +44,12 @@ class NumberFormat:
         return parse_in_two_passes(column, quick, self._parse_carefully)
 
     def _parse_carefully(self, texts: pl.Series) -> pl.Series:
-        if self.labelled:
-            return scale_points(texts)
-        if self.duration:
-            return durations(texts)
-        if self.words:
-            points = texts.str.to_lowercase().replace_strict(dict(self.words), default=None)
-            return points.cast(pl.Float64).fill_null(texts.cast(pl.Float64, strict=False))
+        if self.labelled or self.duration or self.words:
+            if self.words:
+                read = texts.str.to_lowercase().replace_strict(dict(self.words), default=None)
+            else:
+                read = scale_points(texts) if self.labelled else durations(texts)
+            return read.cast(pl.Float64).fill_null(texts.cast(pl.Float64, strict=False))
         if self.bounded:
             texts = texts.str.replace(_BOUND, "")
         digits, unit = pl.col("digits"), pl.col("unit")

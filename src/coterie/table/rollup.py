@@ -53,7 +53,7 @@ class RollUp:
     def texts(self) -> list[str]:
         """The columns of the lines that are read as text."""
         bought = self.purchases
-        named = [bought.invoice, bought.shares and bought.shares.column] if bought else []
+        named = [bought.invoice, bought.shares.column if bought.shares else None] if bought else []
         return [self.per, *self.modes, *(name for name in named if name)]
 
     @property

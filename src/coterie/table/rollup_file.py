@@ -12,7 +12,9 @@ from coterie.table.rollup import Purchases, RollUp, Shares
 
 
 def roll_up_entry(recipe: RollUp) -> dict[str, Any]:
-    entry = asdict(recipe) | {"formats": {n: format_entry(f) for n, f in recipe.formats.items()}}
+    entry: dict[str, Any] = asdict(recipe) | {
+        "formats": {n: format_entry(f) for n, f in recipe.formats.items()}
+    }
     if bought := entry["purchases"]:
         for name in ("as_of", "last_day"):
             bought[name] = None if bought[name] is None else day_text(bought[name])
