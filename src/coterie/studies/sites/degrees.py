@@ -53,16 +53,16 @@ def check_degrees(
     polar, eastern = np.abs(lat) > 90, np.abs(lon) > 180
     sides = [spread(own.cast(pl.String)).str.contains(r"(?i)^\W*[EW]|[EW]\W*$") for own in cells]
     words = [set(name_words(column.name)) for column in cells]
-    swap = f"Exchange them: --lat {names[1]} --lon {names[0]}."
+    swap = f"Pass --lat {names[1]} --lon {names[0]}."
     if words[0] & LONGITUDE_WORDS and words[1] & LATITUDE_WORDS and not (np.abs(lon) > 90).any():
         raise ValueError(f"By their names, --lat and --lon are swapped in {source}. {swap}")
     if sides[0].any() and not sides[1].any() and not (np.abs(lon) > 90).any():
         raise ValueError(f"{names[0]} in {source} is marked E or W, so it is a longitude. {swap}")
     if polar.sum() > known / 20 and np.nanmax(np.abs(lon)) <= 90 and np.nanmax(np.abs(lat)) <= 360:
         several = (
-            "Latitude and longitude look swapped" if polar.sum() > 1 else "If they are swapped"
+            "Latitude and longitude look swapped" if polar.sum() > 1 else "The two may be swapped"
         )
-        raise _out_of_range(cells[0], polar, source, 90, f"{several}: {swap[0].lower()}{swap[1:]}")
+        raise _out_of_range(cells[0], polar, source, 90, f"{several}. {swap}")
     notes = []
     if np.nanmin(lon) >= 0 and np.nanmax(lon) <= 360 and eastern.sum() > max(1, known / 50):
         lon[eastern] -= 360

@@ -11,7 +11,7 @@ from coterie.studies.sites.places import Places, read_demand, read_outlets, read
 from coterie.studies.sites.plan import Plan, make_plan
 from coterie.studies.sites.verdict import alternatives_of, judge
 from coterie.table.read import Table
-from coterie.table.wording import counted, find_name
+from coterie.table.wording import counted, find_name, listed
 
 _MOST_DOTS = 5_000
 _FARTHEST = 5
@@ -177,7 +177,7 @@ def _cautions(
         why = "every point with demand already has a site of its own"
         if options.candidates is not None:
             why = "no other candidate would serve any demand"
-        cautions.append(f"Placed {plan.k:,} of the {options.k:,} sites asked for: {why}.")
+        cautions.append(f"Placed {plan.k:,} of the {counted(options.k, 'site')} asked for: {why}.")
     if points.curved and np.mean(points.coordinates[rows, 0] < -60) > 0.5:
         cautions.append(
             "Most points lie in or near Antarctica. If they should not, latitude and longitude "
@@ -189,11 +189,11 @@ def _cautions(
         cautions.append(
             f"{name} is {far} from its site, far beyond the rest. Check its coordinates."
         )
-    elif plan.k > 1 and len(rows) >= 100 and options.objective != "mean":
-        sizes = np.bincount(plan.labels)[plan.fixed :]
-        if sizes.min() == 1 and len(rows) > 50 * plan.k:
-            row = rows[np.argmax(plan.labels == plan.fixed + sizes.argmin())]
-            cautions.append(f"{points.name_of(row)} has a site to itself. Check its coordinates.")
+    alone = (np.bincount(plan.labels)[plan.labels] == 1) & (plan.labels >= plan.fixed)
+    alone &= demand[rows] < demand.sum() / (50 * len(plan.coordinates))
+    if alone.any():
+        names = listed(points.name_of(row) for row in rows[alone])
+        cautions.append(f"A whole site serves just {names}. Check that the coordinates are right.")
     if plan.fixed and not np.bincount(plan.labels)[: plan.fixed].any():
         cautions.append("No point is nearest to a fixed outlet. Check the outlets' coordinates.")
     return cautions

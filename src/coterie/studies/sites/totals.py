@@ -16,7 +16,7 @@ from coterie.studies.sites.swaps import swap_down
 _PAIRS = 4e7  # of a point and an option, for the first pass of all of one search's descents
 _MOST_KICKS = 400
 _GROUP = 8
-_GROUP_EFFORT = 0.04
+_GROUP_EFFORT = 0.12
 _FEW_SITES = 16
 
 
@@ -31,7 +31,7 @@ def search_totals(
     """Better sites than these, among the `candidates` or anywhere."""
     chains = team.map(
         lambda stream: _kick_about(demand, sites, candidates, effort, stream, team),
-        rng.spawn(2 if len(sites) <= 10 * _FEW_SITES else 1),
+        rng.spawn(2 if effort == 1 and len(sites) <= 10 * _FEW_SITES else 1),
     )
     sites = min(chains, key=lambda chain: chain[1])[0]
     for _ in range(round(6 * effort) if len(sites) > _FEW_SITES else 0):
@@ -58,7 +58,8 @@ def _kick_about(
     # Settling takes about as long as pricing so many more options.
     pairs = len(demand) * (_option_count(k) + 100 if candidates is None else len(candidates))
     best, least = _descend(demand, sites, candidates, rng)
-    for kick in range(int(effort * min(_PAIRS / pairs, _MOST_KICKS, 25 * k))):
+    kicks = min(_PAIRS / pairs, _MOST_KICKS, k * (6 if candidates is None else 25))
+    for kick in range(int(effort * kicks)):
         if team.ended or not least:
             break
         trial, moved = best.copy(), rng.permutation(k)[: 1 + kick % 5]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from coterie.studies.sites.demand import Objective
 from coterie.studies.sites.findings import MEASURES, Alternative, distance_text
 from coterie.studies.sites.plan import Plan
@@ -12,6 +14,7 @@ from coterie.table.wording import counted
 # the second of the distance that there was to begin with.
 _LITTLE_OF_WHAT_IS_LEFT = 0.02
 _LITTLE_OF_THE_BASELINE = 0.003
+_NEARLY = 0.995  # of the saving, for fewer sites to be suggested
 
 
 @dataclass(frozen=True)
@@ -36,42 +39,46 @@ def judge(plan: Plan, alternatives: tuple[Alternative, ...], objective: Objectiv
     baseline, k = alternatives[0], plan.k
     chosen = next(own for own in alternatives if own.k == k)
     further = [own for own in alternatives if own.k > k]
-    text, measure = partial(distance_text, curved=plan.surface.curved), MEASURES[objective]
+    text = partial(distance_text, curved=plan.surface.curved)
+    # Misplaced outlets or a few stray points make the baseline large, and everything look small.
+    telling = not plan.fixed and np.bincount(plan.labels).min() >= len(plan.labels) / (20 * k)
+    trifle = _LITTLE_OF_THE_BASELINE * baseline.judged * telling
 
     def pays(fewer: Alternative, more: Alternative) -> bool:
         each = (fewer.judged - more.judged) / (more.k - fewer.k)
-        return each > max(
-            _LITTLE_OF_WHAT_IS_LEFT * fewer.judged, _LITTLE_OF_THE_BASELINE * baseline.judged
-        )
+        return bool(each > max(_LITTLE_OF_WHAT_IS_LEFT * fewer.judged, trifle))
 
     def sites(count: int) -> str:
         return counted(count, "new site" if plan.fixed else "site")
 
     helps = chosen.judged < (1 - _LITTLE_OF_WHAT_IS_LEFT) * baseline.judged
     more_help = any(pays(chosen, own) for own in further)
-    reason = f"The {measure} is {text(chosen.judged)}"
+    saved = chosen.judged - further[0].judged
+    saved = saved if saved > 1e-6 * chosen.judged else 0
+    reason = f"The {MEASURES[objective]} is {text(chosen.judged)}"
     if k > baseline.k:
         before = "the fixed outlets alone" if plan.fixed else "one site"
         reason += f", against {text(baseline.judged)} with {before}"
-    saved = chosen.judged - further[0].judged
-    if saved > 1e-6 * chosen.judged:
-        reason += f". One more would save {text(saved)} ({saved / chosen.judged:.1%})."
-    else:
+    if not saved:
         reason += ". One more would save nothing."
-    if more_help and not pays(chosen, further[0]):
-        last = further[-1]
-        reason += f" With {sites(last.k)} it would be {text(last.judged)}."
-
-    spare = [own for own in alternatives if k - 8 < own.k < k and not pays(own, chosen)]
-    if k > baseline.k and not helps:
-        headline = "The new sites do not help" if plan.fixed else "One site does as well"
-    elif more_help:
-        headline = "More sites would help" if k == baseline.k else f"These {k} sites help"
-        headline = "The new site helps" if k == 1 > baseline.k else headline
-        headline += ", and so would more" * (k > baseline.k)
-    elif spare and spare[0].judged - chosen.judged < 0.02 * (baseline.judged - chosen.judged):
-        headline = "More sites do not help, and fewer would nearly do"
-        reason += f" With only {sites(spare[0].k)} it is {text(spare[0].judged)}."
+    elif saved <= trifle:
+        reason += f". One more would save only {text(saved)}."
     else:
-        headline = "More sites would add little" if saved > 0 else "More sites do not help"
+        reason += f". One more would save {text(saved)} ({saved / chosen.judged:.1%})."
+    if more_help and not pays(chosen, further[0]):
+        reason += f" With {sites(further[-1].k)} it would be {text(further[-1].judged)}."
+
+    enough = (1 - _NEARLY) * (baseline.judged - chosen.judged) + chosen.judged
+    spare = [o for o in alternatives if o.k < k and o.judged < enough and not pays(o, chosen)]
+    if k > baseline.k and not helps:
+        headline = "New sites do not help" if plan.fixed else "One site does as well"
+    elif more_help and k == baseline.k:
+        headline = "More sites would help"
+    elif more_help:
+        headline = f"{sites(k)} help{'s' * (k == 1)}, and so would more"
+    elif spare:
+        headline = "More sites do not help, and fewer would nearly do"
+        reason += f" With {sites(spare[0].k)} it is {text(spare[0].judged)}."
+    else:
+        headline = "More sites would add little" if saved else "More sites do not help"
     return Verdict(helps, more_help, headline, reason)
