@@ -69,7 +69,8 @@ def machine():
     vectors = [name for name in ("avx512bw", "avx2") if name in described]
     name = (found[1] if found else platform.processor()) + "".join(f" ({v})" for v in vectors[:1])
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in LIBRARIES.split())
-    return f"Measured on {os.cpu_count()} cores of {name}, Python {platform.python_version()}, {versions}."
+    python = platform.python_version()
+    return f"Measured on {os.cpu_count()} cores of {name}, with Python {python}, {versions}."
 
 
 def write_page():
@@ -87,8 +88,8 @@ def write_page():
     every = [ratio for own in ratios.values() for _, ratio in own]
     lines[1:1] = [
         "",
-        f"Of {len(every)} timings, {sum(r >= GOAL for r in every)} are at least {GOAL}× the peer and "
-        f"{sum(r < 1 for r in every)} are slower than it. The geometric mean is "
+        f"Of {len(every)} timings, {sum(r >= GOAL for r in every)} are at least {GOAL}× the peer "
+        f"and {sum(r < 1 for r in every)} are slower than it. The geometric mean is "
         f"{geometric_mean(every):.1f}×.",
         "",
         f"![Times as fast as the peer, for each call]({CHART.name})",

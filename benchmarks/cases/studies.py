@@ -1,0 +1,113 @@
+"""`sites`, `predict` and the segmented estimators, beside the scripts that do the same jobs."""
+
+import atexit
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.preprocessing import StandardScaler
+
+import coterie
+from benchmarks import predict_script, sites_script
+from benchmarks.cases import Case
+from benchmarks.predict import made_table
+from benchmarks.sites import homes
+from tests.studies import site_oracles
+
+TITLE = "Sites and prediction"
+FOLDER = Path(tempfile.mkdtemp())
+atexit.register(shutil.rmtree, FOLDER)
+FORMATS = {"CSV": "csv", "Excel": "xlsx", "Parquet": "parquet"}
+FRAMES = {"pandas": pl.DataFrame.to_pandas, "Polars": pl.DataFrame}
+PLACING, SEARCH = "KMeans and NumPy script", "GridSearchCV script"
+K = 6
+
+
+def saved(table, ending):
+    path = FOLDER / f"table.{ending}"
+    getattr(table, f"write_{ending.replace('xlsx', 'excel')}")(path)
+    return path
+
+
+def process(*words):
+    command = [sys.executable, "-m", *map(str, words)]
+    return partial(subprocess.run, command, check=True, capture_output=True)
+
+
+def command(*words):
+    return process("coterie", *words, "--out", FOLDER / "out", "--force")
+
+
+def sites_command(ending, rows):
+    path = saved(homes(rows), ending)
+    ours = command("sites", path, "--k", K, "--demand", "demand")
+    return ours, process("benchmarks.sites_script", path, K, "mean", FOLDER)
+
+
+def sites_call(way, objective, rows):
+    table = homes(rows)
+    ours = partial(coterie.sites, FRAMES[way](table), K, demand="demand", objective=objective)
+    return ours, partial(sites_script.plan, table.to_pandas(), K, objective)
+
+
+def sites_listed(rows):
+    table, listed = homes(rows), homes(rows)[:40]
+    matrix = site_oracles.haversine(table[:, :2].to_numpy(), listed[:, :2].to_numpy())
+    ours = partial(coterie.sites, table, K, demand="demand", candidates=listed)
+    return ours, partial(site_oracles.by_milp, matrix, table["demand"].to_numpy(), K, "mean")
+
+
+def outcomes(rows, target="two classes"):
+    return made_table(np.random.default_rng(rows), rows, "a line in each", target, 12)
+
+
+def predict_command(ending, rows):
+    path = saved(outcomes(rows), ending)
+    script = process("benchmarks.predict_script", path, "y", FOLDER)
+    return command("predict", path, "--target", "y"), script
+
+
+def predict_call(way, rows):
+    table = outcomes(rows)
+    ours = partial(coterie.predict, FRAMES[way](table), "y")
+    return ours, partial(predict_script.study, table.to_pandas(), "y")
+
+
+def estimator(classes, method, rows):
+    table = outcomes(rows, "two classes" if classes else "a number")
+    X, y = table.drop("y", "kind").to_numpy(), table["y"].to_numpy()
+    ours = coterie.SegmentedClassifier() if classes else coterie.SegmentedRegressor()
+    model, scoring = (LogisticRegression(), "roc_auc") if classes else (Ridge(), "r2")
+    theirs = predict_script.searched(StandardScaler(), model, scoring)
+    if method == "fit":
+        return partial(ours.fit, X, y), partial(theirs.fit, X, y)
+    theirs = theirs.estimator.set_params(**dict.fromkeys(theirs.param_grid, 3))
+    fitted = (own.fit(X[:5000], y[:5000]) for own in (ours.set_params(k=3), theirs))
+    return tuple(partial(getattr(own, method), X) for own in fitted)
+
+
+def cases():
+    for way, ending in FORMATS.items():
+        sizes = (200, 5_000, 50_000) if way == "Excel" else (200, 50_000, 500_000)
+        yield Case("`coterie sites`", way, PLACING, sizes, partial(sites_command, ending))
+    ways = [("pandas", "mean"), ("Polars", "mean"), ("Polars", "worst"), ("Polars", "squared")]
+    for way, objective in ways:
+        make = partial(sites_call, way, objective)
+        yield Case("`sites`", f"{way}, {objective}", PLACING, (200, 50_000, 500_000), make)
+    yield Case("`sites`", "40 candidates", "SciPy's milp", (200, 2_000, None), sites_listed)
+
+    sizes = (200, 5_000, 50_000)
+    for way, ending in FORMATS.items():
+        yield Case("`coterie predict`", way, SEARCH, sizes, partial(predict_command, ending))
+    for way in FRAMES:
+        yield Case("`predict`", way, SEARCH, sizes, partial(predict_call, way))
+    for name, method in [("Classifier", "predict_proba"), ("Regressor", "predict")]:
+        for own, sizes in [("fit", (200, 5_000, 50_000)), (method, (200, 50_000, 500_000))]:
+            make = partial(estimator, name == "Classifier", own)
+            yield Case(f"`Segmented{name}.{own}`", "float64", SEARCH, sizes, make)
