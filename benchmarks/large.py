@@ -38,7 +38,8 @@ for _, X in batches():
     model.partial_fit(scaler.transform(X))
 with pq.ParquetWriter(target, source.schema_arrow.append(pa.field("segment", pa.int32()))) as out:
     for batch, X in batches():
-        out.write_batch(batch.append_column("segment", pa.array(model.predict(scaler.transform(X)))))
+        labels = model.predict(scaler.transform(X))
+        out.write_batch(batch.append_column("segment", pa.array(labels)))
 """
 
 

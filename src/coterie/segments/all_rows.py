@@ -86,9 +86,9 @@ class AllRows:
         reader = self._reader
         plain = tuple(replace(recipe, weight=1.0) for recipe in reader.preparation.numbers)
         task = partial(_moments, replace(reader, preparation=Preparation(plain, (), np.inf)))
-        sums = (
-            sum(self._stream.each("Measuring the columns", task, reader.columns)) if plain else []
-        )
+        if not plain:
+            return reader.preparation
+        sums = reduce(add, self._stream.each("Measuring the columns", task, reader.columns))
         numbers = []
         for recipe, (mass, first, second) in zip(reader.preparation.numbers, sums, strict=True):
             mean = first / mass if mass else 0.0

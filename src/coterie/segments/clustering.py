@@ -84,7 +84,7 @@ def cluster(
     tree = micro = None
     if options.method != "kmeans":
         borrow_from_neighbours(X)
-        micro = rest and find_micro_clusters(X, features, weights, rest, options)
+        micro = find_micro_clusters(X, features, weights, rest, options) if rest else None
         points, masses = (micro.means, micro.weights) if micro else (X, weights)
         tree = build_tree(points, options.method, masses, n_jobs) if len(points) > 1 else None
         if tree is not None and options.height is not None:
@@ -94,7 +94,7 @@ def cluster(
     blocks = np.unique(features.preparation.sources, return_inverse=True)[1]
 
     with Team(n_jobs) as team:
-        total, leaf_of_row = rest.count if rest else len(X), micro and micro.of_rows
+        total, leaf_of_row = rest.count if rest else len(X), micro.of_rows if micro else None
         how = options.method, options.seed, team, tree, blocks, leaf_of_row
         survey = Survey(sample, rows, total, sample_weights, *how)
         choice = judge(survey, ks, asked)

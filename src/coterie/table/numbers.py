@@ -33,8 +33,9 @@ class NumberFormat:
     def parse(self, column: pl.Series) -> np.ndarray:
         """Float64 values, NaN where a cell is blank or no number."""
         if column.dtype != pl.String:
-            values = column.cast(pl.Float64, strict=False).to_numpy()
-            return np.where(np.isinf(values), np.nan, values)
+            exact = column if column.dtype == pl.Float64 else column.cast(pl.Float64, strict=False)
+            infinite = np.isinf(values := exact.to_numpy())
+            return np.where(infinite, np.nan, values) if infinite.any() else values
         plain = column
         if self.decimal == ",":
             plain = column.str.replace_many([".", ","], ["?", "."])

@@ -30,10 +30,10 @@ class NumberRecipe:
     high: float | None = None  # held between low and high
     weight: float = 1.0  # times the square root of this
 
-    def standardised(self, values: np.ndarray) -> np.ndarray:
+    def standardised(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         if self.log_scale is not None:
             values = compressed(values, self.log_scale)
-        return (values - self.mean) / self.deviation
+        return np.divide(np.subtract(values, self.mean, out=out), self.deviation, out=out)
 
 
 @dataclass(frozen=True)
@@ -118,11 +118,18 @@ def prepare(
 
     def scale(position: int) -> np.ndarray:
         recipe, out = recipes[position], numbers[position]
-        scores = recipe.standardised(inputs[position])
-        np.clip(scores, recipe.low, recipe.high, out=out)
-        out *= np.sqrt(recipe.weight)
-        clipped = recipe.low is not None and recipe.weight > 0
-        return np.flatnonzero(np.abs(scores) > (preparation.extreme if clipped else np.inf))
+        scores = recipe.standardised(inputs[position], out)
+        far = preparation.extreme if recipe.low is not None and recipe.weight > 0 else np.inf
+        low = -np.inf if recipe.low is None else recipe.low
+        high = np.inf if recipe.high is None else recipe.high
+        # Two quick passes spare most columns the slower ones.
+        least, most = np.fmin.reduce(scores, initial=0), np.fmax.reduce(scores, initial=0)
+        rows = np.flatnonzero(np.abs(scores) > far if max(most, -least) > far else [])
+        if least < low or most > high:
+            np.clip(scores, low, high, out=out)
+        if recipe.weight != 1:
+            out *= np.sqrt(recipe.weight)
+        return rows
 
     with Team(n_jobs if count > 50_000 else 1) as team:
         for rows in team.map(scale, range(len(recipes))):
