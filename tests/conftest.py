@@ -16,3 +16,14 @@ def client(cluster):
     with cluster.get_client() as connected:
         connected.wait_for_workers(2, timeout=60)
         yield connected
+
+
+@pytest.fixture
+def small_budget(monkeypatch):
+    """Every file is streamed, in short batches, and 2,000 of its rows are the sample."""
+    from coterie.table.budget import Budget
+
+    monkeypatch.setattr("coterie.table.opening._WHOLE_TEXT_BYTES", 50_000)
+    monkeypatch.setattr(Budget, "holds", lambda *_: False)
+    monkeypatch.setattr(Budget, "batch_cells", lambda *_: 8_000)
+    monkeypatch.setattr(Budget, "sample_size", lambda *_: 2_000)

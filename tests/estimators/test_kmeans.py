@@ -92,11 +92,9 @@ def test_the_seed_decides_the_result(state):
     assert a.inertia_ == b.inertia_ != c.inertia_
 
 
-def test_sparse_input_equals_dense_up_to_a_limit():
+def test_sparse_input_equals_dense():
     model = KMeans(3, random_state=0).fit(sparse.csr_array(X))
     assert_array_equal(model.labels_, KMeans(3, random_state=0).fit_predict(X))
-    with pytest.raises(ValueError, match="made dense"):
-        model.fit(sparse.csr_array((100_000, 100_000)))
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ try:
     import dask
     import distributed
     from dask.delayed import Delayed
+    from dask.utils import funcname
 except ImportError:
     raise ModuleNotFoundError(
         'Work on a cluster needs Dask: pip install "coterie[dask]", or ".[dask]" in a checkout.'
@@ -66,7 +67,7 @@ class _Call:
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         self._function, self._count = function, len(arguments)
         self._bound = {i: own for i, own in enumerate(arguments) if not isinstance(own, Delayed)}
-        self.__name__ = getattr(function, "func", function).__name__.lstrip("_")  # for dashboards
+        self.__name__ = funcname(function).lstrip("_")  # for dashboards
 
     def __call__(self, *results: Any) -> Any:
         left, bound = iter(results), self._bound

@@ -69,8 +69,10 @@ def take_census(
         assert isinstance(category, Category)
         count = len(levelled.levels)
         places = dict.fromkeys(levelled.rare, count) | {n: i for i, n in enumerate(levelled.levels)}
-        cells = np.array([places.get(key, count + 1) * k for key in category.keys])[category.codes]
-        levels.append(np.bincount(cells + segments, minlength=(count + 2) * k).reshape(-1, k).T)
+        cells = np.array([places.get(key, count + 1) * k for key in category.keys], np.intp)
+        levels.append(
+            np.bincount(cells[category.codes] + segments, None, (count + 2) * k).reshape(-1, k).T
+        )
     return Census(sizes, known, np.nan_to_num(sums), edges, tuple(above), tuple(levels))
 
 

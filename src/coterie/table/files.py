@@ -58,7 +58,7 @@ def find_files(source: Any) -> list[File]:
     files = [
         File(file.path, _keys(file.path, root))
         for match in found
-        if not match.name.startswith("_")
+        if not match.name.startswith("_") and (match.is_dir() or match.stat().st_size)
         for file in find_files(match)
     ]
     if not files:
@@ -70,9 +70,10 @@ def _in_folder(folder: Path) -> list[File]:
     paths = [
         path
         for path in sorted(folder.rglob("*"), key=_in_order)
-        # Writers leave markers and checksums under such names.
+        # Writers leave markers and checksums under such names, and parts with nothing in them.
         if not any(part.startswith(("_", ".", "~$")) for part in path.relative_to(folder).parts)
         and path.is_file()
+        and path.stat().st_size
     ]
     for kind in _KINDS:
         if tables := [path for path in paths if re.search(kind, path.name.lower())]:

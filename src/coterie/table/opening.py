@@ -22,6 +22,7 @@ from coterie.table.read import (
     as_one_table,
     checked,
     frame_cells,
+    read_file,
     read_table,
     stored_index,
 )
@@ -76,7 +77,7 @@ def open_table(
     if sheet is not None or not all(size.kind for size in sizes):
         if client:
             raise ValueError("--scheduler reads Parquet and CSV files. Save the table as one.")
-    elif client or not budget.holds(cells, text):
+    elif client or (files and not budget.holds(cells, text)):
         return _open_files(source, files, sizes, encoding, budget, client)
     return read_table(source, sheet=sheet, encoding=encoding)
 
@@ -174,7 +175,7 @@ def _cut_up(
         from coterie.table.text_pieces import text_pieces
 
         return text_pieces(file, encoding, budget, each)
-    table = read_table(file.path, encoding=encoding)
+    table = read_file(file.path, None, encoding)
     return [_WholeFile(file, encoding, [table.rows])], replace(table, cells=table.cells.clear())
 
 
@@ -188,7 +189,7 @@ class _WholeFile:
         yield None
 
     def decode(self, read: None) -> Batch:
-        return Batch(self.file.with_keys(read_table(self.file.path, encoding=self.encoding).cells))
+        return Batch(self.file.with_keys(read_file(self.file.path, None, self.encoding).cells))
 
 
 def _in_turn(pieces: list[Piece], threads: int, columns: Sequence[str] | None) -> Parts[Batch]:

@@ -45,10 +45,10 @@ class Table:
 def read_table(source: Any, *, sheet: str | None = None, encoding: str | None = None) -> Table:
     """Read all of a path ("-" is standard input), a folder, a pattern, a frame or an array."""
     if isinstance(source, str) and source == "-":
-        table = _read_file(None, sheet, encoding)
+        table = read_file(None, sheet, encoding)
     elif names_files(source):
         files = find_files(source)
-        tables = [_read_file(file.path, sheet, encoding) for file in files]
+        tables = [read_file(file.path, sheet, encoding) for file in files]
         table = as_one_table(source, files, tables)
     else:
         cells = frame_cells(source)
@@ -90,7 +90,7 @@ def checked(table: Table) -> Table:
     return table
 
 
-def _read_file(path: Path | None, sheet: str | None, encoding: str | None) -> Table:
+def read_file(path: Path | None, sheet: str | None, encoding: str | None) -> Table:
     name = shown_name(path) if path else "standard input"
     if path is None:
         data = _read_limited(sys.stdin.buffer, name)

@@ -89,7 +89,8 @@ def text_pieces(
         head = stream.read(_HEAD_BYTES)
     settled = encoding or (guess_encoding(head, file.name) if b"\0" in head[:16] else None)
     with _opened(file, settled or "utf-8") as stream:
-        head = b"".join(islice(stream, HEAD_LINES + 2 * _FILLER_LINES)) if b"\n" in head else head
+        first_lines = stream if b"\n" in head else head.splitlines(keepends=True)
+        head = b"".join(islice(first_lines, HEAD_LINES + 2 * _FILLER_LINES))
     own = "utf-8" if is_wide(settled) else settled
     head = head[: _last_break(head) + 1]
     separator = (read_text(head, file.name, file.path, own).separator or ",").encode()

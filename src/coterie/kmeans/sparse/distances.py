@@ -45,7 +45,8 @@ def tabulate(X: Sparse, centres: np.ndarray, exact_scale: float, dtype: type, te
     parts = np.zeros((len(pieces), k, 2, LANES))
     arguments = centres, scale, exact_scale, by_column[:0] if few else by_column
     team.map(lambda i: _transpose(*arguments, parts[i], *pieces[i]), range(len(pieces)))
-    exact, squares = np.zeros((k, 2)), np.full(by_column.shape[1], np.inf, dtype)
+    exact = np.zeros((k, 2))
+    squares: np.ndarray = np.full(by_column.shape[1], np.inf, dtype)
     _add_squares(parts, exact)
     squares[:k] = exact.sum(axis=1) * 4.0**-EXACT_BITS
     longest, rounding = math.sqrt(squares[:k].max()), float(np.finfo(by_column.dtype).eps)
