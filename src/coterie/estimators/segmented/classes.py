@@ -1,5 +1,6 @@
 """`SegmentedClassifier` and `SegmentedRegressor`."""
 
+import re
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
@@ -7,15 +8,16 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import get_tags
+from sklearn.utils import _safe_indexing, check_array, check_X_y, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from coterie.compute.threads import Team
 from coterie.estimators.segmented import choice
+from coterie.estimators.segmented.blas import serial_products
 from coterie.estimators.segmented.learners import Wrapped, as_estimator
-from coterie.estimators.segmented.linear import Linear, serial_products
+from coterie.estimators.segmented.linear import Linear
 from coterie.estimators.segmented.parts import (
     FEWEST_ROWS,
     Learner,
@@ -34,7 +36,8 @@ _PARAMETERS = """
     Parameters
     ----------
     estimator : estimator, optional
-        Any scikit-learn estimator. It sees the columns as they were given.
+        Any scikit-learn estimator. It sees the columns as they were given, so a pipeline may encode
+        a frame's text. The segments are then found in the other columns.
     k : int or "auto", default="auto"
         The number of segments. "auto" cross-validates 1 to `max_k` within the training rows, and
         takes 1 unless more score better by 2.5 standard errors.
@@ -51,7 +54,7 @@ _PARAMETERS = """
     ----------
     k_ : int
     cluster_centers_ : ndarray of shape (k_, n_features)
-        In the units of X, the largest segment first.
+        In the units of X's numeric columns, the largest segment first.
     estimators_ : list
         Each segment's model.
     overall_estimator_ : estimator
@@ -99,10 +102,17 @@ class _Segmented(BaseEstimator):
         return tags
 
     def _validated(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
+        """The matrix that the segments are found in, and y if it is given."""
         # Gaps are for the user's estimator to fill or refuse. The segments take them as average.
         finite = True if self.estimator is None else "allow-nan"
-        floats = [np.float64, np.float32]
-        return validate_data(self, X, y, dtype=floats, ensure_all_finite=finite, **options)
+        options |= {"dtype": [np.float64, np.float32], "ensure_all_finite": finite}
+        if fitting := options.pop("reset", True):
+            self._numeric = None if self.estimator is None else _numbers_among_text(X)
+        if self._numeric is None:
+            return validate_data(self, X, y, reset=fitting, **options)
+        validate_data(self, X, reset=fitting, skip_check_array=True)
+        numbers = _safe_indexing(X, self._numeric, axis=1)
+        return check_X_y(numbers, y, **options) if fitting else check_array(numbers, **options)
 
     def _inputs(self, given: Any, matrix: np.ndarray) -> Any:
         """A frame stays a frame, for a pipeline that picks its columns by name."""
@@ -194,6 +204,13 @@ class _Segmented(BaseEstimator):
         return self._parts.answers(
             self._wrapped, rows, self._parts.segments(rows, self.n_jobs), ask
         )
+
+
+def _numbers_among_text(X: Any) -> list[int] | None:
+    """The positions of a frame's numeric columns, if it has those and others."""
+    kinds = [str(dtype).lower() for dtype in X.dtypes] if hasattr(X, "columns") else []
+    numeric = [i for i, kind in enumerate(kinds) if re.match(r"u?int\d|float|double|bool", kind)]
+    return numeric if 0 < len(numeric) < len(kinds) else None
 
 
 def _can_be_folded(y: np.ndarray, classes: int, folds: int) -> bool:

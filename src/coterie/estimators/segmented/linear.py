@@ -5,11 +5,8 @@ in less time than scikit-learn spends on checking its input.
 """
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from coterie.compute.threads import spans
 
@@ -53,14 +50,6 @@ class Linear:
 
     def predict(self, model: np.ndarray, X: np.ndarray) -> np.ndarray:
         return _probabilities(model.T @ X.T)[0].T if self.classes else X @ model
-
-
-def serial_products() -> Any:
-    """A context in which BLAS keeps to one thread. Folds fill the cores, and sums then repeat."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-_thread_pools = cache(ThreadpoolController)  # looking for them takes longer than a small fit
 
 
 def _probabilities(scores: np.ndarray) -> tuple[np.ndarray, float]:

@@ -3,22 +3,21 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from coterie.compute import progress
 from coterie.segments.options import column_wishes, named_columns
 from coterie.studies.predict import leaks
+from coterie.studies.predict.groups import find_groups
 from coterie.studies.predict.options import PredictOptions
 from coterie.studies.predict.target import Target, read_target
 from coterie.table.columns import Category, Column
 from coterie.table.formats import Spelling
 from coterie.table.read import Table
-from coterie.table.roles import REPEATED_ID, Role
-from coterie.table.schema import CLUSTERED, plain_column, type_table
+from coterie.table.roles import Role
+from coterie.table.schema import CLUSTERED, type_table
 from coterie.table.wording import find_name, listed, quoted
 
 ADDED_COLUMNS = ("prediction", "probability", "held_out_prediction", "held_out_probability")
-_FEWEST_GROUPS = 25
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ def gather_material(table: Table, options: PredictOptions) -> Material:
         )
     if unused := [quoted(n) for n in on + kept if roles[n].name not in CLUSTERED]:
         raise ValueError(f"{listed(unused)} was set aside. Name it in --category or --number too.")
-    groups, grouping = _groups(table, roles, target)
+    groups, grouping = find_groups(table, roles, predictors, target)
     on = on or [column.name for column in predictors]
     notes = (*table.notes, *typed.notes, *target.notes, *grouping)
     return Material(target, predictors, tuple(on), groups, roles, notes, tuple(cautions))
@@ -100,24 +99,3 @@ def _leaks(usable: list[Column], target: Target, named: set[str]) -> tuple[list[
         if own >= leaks.SUSPECT and name not in leaking
     ]
     return leaking, cautions[:4]
-
-
-def _groups(
-    table: Table, roles: dict[str, Role], target: Target
-) -> tuple[np.ndarray | None, list[str]]:
-    """Rows of one customer resemble each other. Testing on some after learning others flatters."""
-    found = []
-    for name, role in roles.items():
-        if role.name == "id" and role.reason in (REPEATED_ID, "as asked"):
-            keys = plain_column(table.cells[name]).gather(target.known).rank("dense")
-            alone = pl.int_range(len(keys), eager=True) + len(keys) + 1
-            _, groups = np.unique(keys.cast(pl.Int64).fill_null(alone), return_inverse=True)
-            sizes = np.bincount(groups)
-            classes = range(len(target.labels))
-            spread = all(len(np.unique(groups[target.y == own])) >= 5 for own in classes)
-            if _FEWEST_GROUPS <= len(sizes) < len(keys) and sizes.max() < len(keys) / 10 and spread:
-                found.append((len(sizes), name, groups))
-    if not found:
-        return None, []
-    _, name, groups = min(found, key=lambda own: own[0])
-    return groups, [f"Rows with the same {quoted(name)} were always held out together."]

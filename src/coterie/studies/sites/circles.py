@@ -32,6 +32,18 @@ def smallest_circles(
     return centres, lengths(before, demand.curved), lengths(after, demand.curved)
 
 
+def widest_circle(points: np.ndarray) -> np.ndarray:
+    """One site for points that no hemisphere holds: opposite the largest empty cap on the globe.
+
+    Each face of the points' convex hull cuts off an empty cap, the nearest face the largest.
+    """
+    from scipy.spatial import ConvexHull
+
+    # A hull needs four points, and the joggle parts copies and points in one plane.
+    faces = ConvexHull(np.resize(points, (max(4, len(points)), 3)), qhull_options="QJ").equations
+    return -faces[[faces[:, 3].argmax()], :3]
+
+
 def farthest_points(
     demand: Demand, labels: np.ndarray, sites: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

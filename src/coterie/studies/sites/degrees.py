@@ -15,7 +15,7 @@ _PARTS = (
     rf"(?i)^(?<before>[NSEW]?) ?(?<open>[(+\-−–]?) ?(?<degrees>{_NUMBER}) ?(?:°|o|deg|d)?"
     rf"(?:[ :]*(?<minutes>{_NUMBER}) ?['\u2019\u2032]?"
     rf"(?:[ :]*(?<seconds>{_NUMBER}) ?[\"”'\u2019\u2032]*)?)?"
-    r"\)? ?(?<after>[NSEW]|north|south|east|west)?$"
+    r"\)? ?(?<after>[NSEW-]|north|south|east|west)?$"
 )
 _LONELY_DEGREES = 5  # (0, 0) is open sea, and this far from any coast
 
@@ -37,7 +37,7 @@ def _read_carefully(texts: pl.Series) -> pl.Series:
     )
     size = degrees + minutes.fill_null(0) / 60 + seconds.fill_null(0) / 3600
     side = pl.concat_str("before", "after", ignore_nulls=True).str.to_uppercase().str.head(1)
-    negative = side.is_in(["S", "W"]) | ~pl.col("open").is_in(["", "+"])
+    negative = side.is_in(["S", "W", "-"]) | ~pl.col("open").is_in(["", "+"])
     # 12.34.56 and 40.7,-74 are not degrees and minutes.
     valid = minutes.is_null() | (~pl.col("degrees").str.contains("[.,]") & (minutes < 60))
     signed = pl.when(valid & (seconds.fill_null(0) <= 60)).then(size * (1 - 2 * negative))
@@ -98,3 +98,15 @@ def unlocated_zeros(coordinates: np.ndarray) -> np.ndarray:
         return np.zeros(len(zeros), bool)
     measured = np.nansum(coordinates % 1) > 0  # not a grid or a made-up example
     return zeros & measured & ~((reach > 0) & (reach < _LONELY_DEGREES)).any()
+
+
+def swapped_rows(coordinates: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The rows that lie far from the points, and among them once their two numbers change place."""
+    low, high = np.quantile(points[:: len(points) // 10_000 + 1], [0.2, 0.8], axis=0)
+    middle, reach = (low + high) / 2, 2 * (high - low).max()
+
+    def away(pairs: np.ndarray) -> np.ndarray:
+        return np.maximum(*np.abs(pairs - middle).T)
+
+    far = np.flatnonzero(away(coordinates) > 3 * reach + _LONELY_DEGREES)
+    return far[away(coordinates[far, ::-1]) <= reach + 1]

@@ -113,6 +113,8 @@ def read_demand(places: Places, options: SiteOptions) -> tuple[np.ndarray, list[
             f"Demand cannot be negative, but {quoted(name)} is {values[row]:g} in data row "
             f"{row + 1:,}. Set such cells to 0, or leave those rows out."
         )
+    if (values > 1e100).any():
+        raise ValueError(f"{quoted(name)} holds a number too large to add up. Rescale it.")
     if blanks := int(np.isnan(values).sum()):
         notes.append(f"{quoted(name)} is blank in {counted(blanks, 'row')}, which counted as 0.")
     values = np.nan_to_num(values)

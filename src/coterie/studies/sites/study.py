@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coterie.segments.options import command_line
+from coterie.studies.sites.degrees import swapped_rows
 from coterie.studies.sites.findings import Findings, Site, distance_text
 from coterie.studies.sites.options import MOST_SITES, SiteOptions
 from coterie.studies.sites.places import Places, read_demand, read_outlets, read_points
@@ -100,7 +101,10 @@ def study_sites(table: Table, options: SiteOptions) -> Study:
             *(note for own in (points, fixed, candidates) if own for note in own.notes),
             *demand_notes,
         ),
-        cautions=tuple(_cautions(plan, options, points, demand, remote)),
+        cautions=(
+            *_swaps([own for own in (points, fixed, candidates) if own], coordinates),
+            *_cautions(plan, options, points, demand, remote),
+        ),
         command=command_line("sites", table, options.arguments()),
     )
     labels, all_distances = np.zeros(len(demand), np.int32), np.full(len(demand), np.nan)
@@ -161,6 +165,15 @@ def _sites(
 
 def _listed_name(places: Places | None, row: int) -> str:
     return places.name_of(row) if places and places.names is not None else ""
+
+
+def _swaps(tables: list[Places], points: np.ndarray) -> list[str]:
+    return [
+        f"Latitude and longitude look swapped in {counted(len(rows), 'row')} of {own.table.name}, "
+        f"such as data row {rows[0] + 1:,}: the other way round, they would lie among the points."
+        for own in tables
+        if own.curved and len(rows := swapped_rows(own.coordinates, points))
+    ]
 
 
 def _cautions(

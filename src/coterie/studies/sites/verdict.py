@@ -79,6 +79,8 @@ def judge(plan: Plan, alternatives: tuple[Alternative, ...], objective: Objectiv
     elif spare:
         headline = "More sites do not help, and fewer would nearly do"
         reason += f" With {sites(spare[0].k)} it is {text(spare[0].judged)}."
+    elif plan.picks is not None and not saved:
+        headline = "No other candidate would help"
     else:
         headline = "More sites would add little" if saved else "More sites do not help"
     return Verdict(helps, more_help, headline, reason)

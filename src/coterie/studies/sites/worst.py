@@ -10,7 +10,7 @@ import numpy as np
 
 from coterie.compute.threads import Team
 from coterie.studies.sites.cells import coarsened
-from coterie.studies.sites.circles import farthest_points
+from coterie.studies.sites.circles import farthest_points, widest_circle
 from coterie.studies.sites.covering import find_cover, rim_centres
 from coterie.studies.sites.demand import Demand
 from coterie.studies.sites.geometry import square_of
@@ -36,8 +36,11 @@ def tightened(
 ) -> np.ndarray:
     """Better sites, searched for on the `watched` points and on any others that prove to matter."""
     best, least = sites, demand.cost(sites, team)
+    alone = demand.curved and len(sites) == 1 and candidates is None and demand.unheld
     for turn in range(round(_MOST_ROUNDS * effort)):
-        if candidates is not None or not turn:
+        if alone and least > np.pi / 2:
+            sites = widest_circle(watched.points)
+        elif candidates is not None or not turn:
             sites = _search(watched, sites, candidates, effort / (1 + turn), rng, team)
         if candidates is None:
             sites = settle(watched, sites, Team(1), int(100 * effort), 1e-4)[0]
