@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from coterie.segments.findings import Findings
 from coterie.segments.moves import Renewal
 from coterie.segments.profile import Measure
 from coterie.table.roles import Role
@@ -105,3 +106,10 @@ def points(change: float) -> str:
     """A difference between two shares."""
     size = round(100 * abs(change), 1)
     return f"{'+' if change > 0 else '−'}{size:.1f} points" if size else "none"
+
+
+def some_rows(count: int, findings: Findings) -> str:
+    """What a chart or figure covers, when that is not every row."""
+    if count == findings.weighing_rows and findings.sampled_rows == findings.rows:
+        return f"the {count:,} rows whose weight is above 0"
+    return f"a sample of {count:,} rows"

@@ -92,6 +92,7 @@ def describe(
         source=table.name,
         rows=table.rows,
         sampled_rows=len(segments),
+        weighing_rows=len(segments) if inputs.weights is None else np.count_nonzero(inputs.weights),
         micro_clusters=len(dendrogram.rows) if options.micro_clusters else None,
         roll_up=rolled.summary,
         method=options.method,

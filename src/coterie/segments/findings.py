@@ -58,6 +58,7 @@ class Findings:
     source: str
     rows: int
     sampled_rows: int  # fewer than `rows` if the table was streamed
+    weighing_rows: int  # of the sampled rows, those whose weight is above 0
     micro_clusters: int | None  # the leaves of the tree, where they are not rows
     roll_up: Mapping[str, object] | None  # what became of the lines, with --per
     method: str

@@ -7,8 +7,8 @@ import polars as pl
 
 from coterie.segments.changes import Change
 from coterie.segments.drift import Drift
+from coterie.table.keys import plain_keys
 from coterie.table.layout import distinct_names
-from coterie.table.ledger import plain_keys
 from coterie.table.numbers import NumberFormat
 from coterie.table.read import Table
 from coterie.table.reading import Flaws

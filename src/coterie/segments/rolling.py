@@ -5,15 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from coterie.compute import progress
-from coterie.segments.options import Options, column_weights, named_columns
+from coterie.segments.options import Options
 from coterie.segments.planning import plan_roll_up
+from coterie.segments.rolled_options import balanced, options_for_rolled
 from coterie.table.dates import Order, day_of, day_text
 from coterie.table.formats import Format, Spelling
-from coterie.table.ledger import Ledger, Lines
-from coterie.table.numbering import COUNT, LEAST, MOST
+from coterie.table.ledger import Ledger, add_up
 from coterie.table.numbers import NumberFormat
 from coterie.table.read import Table
 from coterie.table.reading import Flaws, Reading, settle_reading
@@ -24,12 +23,10 @@ from coterie.table.rolled import (
     ledger_summary,
     rolled_cells,
 )
-from coterie.table.rollup import AVERAGE_ORDER, MONETARY, TENURE, Purchases, RollUp
+from coterie.table.rollup import AVERAGE_ORDER, MONETARY, RollUp
 from coterie.table.wording import counted, match_name, quoted
 
-_SHARES_WEIGHT = 5  # together, shares count for no more than the other measures of purchases
 _STRAY_DAYS = 730
-_TENURE_SPREAD = 0.2  # of the period; customers who arrive evenly over it have 0.29
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,8 @@ def roll_up(table: Table, options: Options) -> Rolled:
     recipe, notes = plan_roll_up(table, options)
     reading = Reading({name: name for name in table.cells.columns}, recipe.formats)
     as_of = _as_of(options.as_of, recipe, options.date_order)
-    ledger = _gathered(Lines(recipe, reading, as_of), table, options.n_jobs)
+    ledger = add_up(table, recipe, reading, as_of, options.n_jobs)
+    _require_keys(ledger, recipe, table)
     if bought := recipe.purchases:
         if bought.date:
             as_of = _latest_day(ledger, bought.date, None) if as_of is None else as_of
@@ -60,12 +58,12 @@ def roll_up(table: Table, options: Options) -> Rolled:
             bought = replace(bought, shares=choose_shares(bought.shares.column, ledger))
         recipe = replace(recipe, purchases=bought)
     rolled = _rolled(table, recipe, ledger, notes)
-    options = _for_rolled(options, recipe, ledger, rolled.table.cells)
-    return (
-        _weighted(replace(rolled, options=options), bought)
-        if bought
-        else replace(rolled, options=options)
-    )
+    table = rolled.table
+    options = options_for_rolled(options, recipe, ledger, table.cells)
+    if bought:
+        options, notes = balanced(options, bought, table.cells)
+        table = replace(table, notes=(*table.notes, *notes))
+    return replace(rolled, table=table, options=options)
 
 
 def roll_again(
@@ -89,18 +87,16 @@ def roll_again(
     absent = [n for n in recipe.outputs if n not in needed and match_name(n, columns) is None]
     present = recipe.without(absent)
     reading = settle_reading(table, present.formats, present.texts, spelling)
-    lines = Lines(present, reading, _as_of(as_of, recipe, spelling.date_order))
-    bought = recipe.purchases
+    day, bought = _as_of(as_of, recipe, spelling.date_order), recipe.purchases
     if not bought or not bought.date or bought.as_of is None or bought.last_day is None:
-        return _rolled(table, present, _gathered(lines, table, n_jobs), [])
+        _require_keys(ledger := add_up(table, present, reading, None, n_jobs), recipe, table)
+        return _rolled(table, present, ledger, [])
 
-    day = lines.until
-    if day is None and bought.as_of < bought.last_day:  # the fit left its last lines out
-        lines = replace(lines, until=bought.as_of)
-    ledger = _gathered(lines, table, n_jobs, may_be_empty=day is None)
+    cut_short = day is None and bought.as_of < bought.last_day  # the fit left its last lines out
+    ledger = add_up(table, present, reading, bought.as_of if cut_short else day, n_jobs)
     if day is None and ledger.latest > max(bought.last_day, bought.as_of):
-        if lines.until is not None:
-            ledger = _gathered(replace(lines, until=None), table, n_jobs)
+        if cut_short:
+            ledger = add_up(table, present, reading, None, n_jobs)
         day = _latest_day(ledger, bought.date, bought.last_day)
     _require_keys(ledger, recipe, table)
     last_day = int(max(ledger.latest, bought.last_day if day is None else -np.inf, -1e6))
@@ -115,18 +111,6 @@ def _is_rolled_up(recipe: RollUp, needed: Collection[str], columns: list[str]) -
         return all(match_name(name, columns) is not None for name in names)
 
     return recipe.purchases is not None and has(needed) and not has(recipe.formats)
-
-
-def _gathered(
-    lines: Lines,
-    table: Table,
-    n_jobs: int | None,
-    may_be_empty: bool = False,
-) -> Ledger:
-    ledger = lines.add_up_all(table.stream) if table.stream else lines.add_up(table.cells, n_jobs)
-    if not may_be_empty:
-        _require_keys(ledger, lines.recipe, table)
-    return ledger
 
 
 def _require_keys(ledger: Ledger, recipe: RollUp, table: Table) -> None:
@@ -179,52 +163,3 @@ def _rolled(table: Table, recipe: RollUp, ledger: Ledger, notes: list[str]) -> R
     rolled = replace(table, cells=rolled_cells(recipe, ledger), notes=noted, index=(), stream=None)
     summary = ledger_summary(recipe, ledger)
     return Rolled(rolled, Options(), recipe, formats, summary, ledger.flaws)
-
-
-def _for_rolled(options: Options, recipe: RollUp, ledger: Ledger, cells: pl.DataFrame) -> Options:
-    """The key is the id, and what was counted or averaged is a number, however few its values."""
-    names, bought = cells.columns, recipe.purchases
-    own = {name: ledger.summaries[name] for name in recipe.means if not recipe.is_date(name)}
-    numbers = [n for n, s in own.items() if ((s[:, COUNT] > 1) & (s[:, LEAST] < s[:, MOST])).any()]
-    numbers = [name for name in numbers if 2 * cells[name].null_count() < cells.height]
-    numbers += bought.outputs if bought else []
-    numbers = [name for name in numbers if cells[name].min() != cells[name].max()]
-
-    def among(given: Any) -> list[str]:
-        """The columns of a list that are in the rolled-up table. Planning has checked the rest."""
-        return named_columns(given, names, lax=True)
-
-    categories = among(options.category)
-    return replace(
-        options,
-        **dict.fromkeys(["per", "invoice", "quantity", "price", "shares", "as_of"]),  # type: ignore[arg-type]
-        id=[recipe.per, *among(options.id)],
-        ignore=among(options.ignore),
-        number=[name for name in [*numbers, *among(options.number)] if name not in categories],
-        category=categories,
-        date=among(options.date),
-        amount=MONETARY if bought and cells[MONETARY].sum() else None,
-    )
-
-
-def _weighted(rolled: Rolled, bought: Purchases) -> Rolled:
-    """Many shares must not drown the other measures, nor a few days of tenure count as years."""
-    options, cells, notes = rolled.options, rolled.table.cells, rolled.table.notes
-    given = column_weights(options, cells.columns)
-    used = {*named_columns(options.number, cells.columns)} - given.keys()
-    used &= {*(named_columns(options.use, cells.columns) or cells.columns)}
-    for aside in (options.ignore, options.describe, options.id):
-        used -= {*named_columns(aside, cells.columns)}
-    shares = [name for name in (bought.shares.names if bought.shares else ()) if name in used]
-    weights = {name: min(1, _SHARES_WEIGHT / len(shares)) for name in shares}
-    if TENURE in used and options.scale == "auto":
-        tenure = cells[TENURE].drop_nulls().to_numpy()
-        spread = float(tenure.std() / (_TENURE_SPREAD * tenure.max()))
-        weights[TENURE] = min(1, max(0.01, round(spread**2, 2)))
-        if weights[TENURE] < 0.5:
-            notes += (
-                f"Most first purchases fall in a short part of the period, so {quoted(TENURE)} has "
-                f"a weight of {weights[TENURE]:g}; see --column-weights.",
-            )
-    options = replace(options, column_weights=weights | given)
-    return replace(rolled, table=replace(rolled.table, notes=notes), options=options)

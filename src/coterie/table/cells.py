@@ -43,6 +43,11 @@ def known_sample(column: pl.Series) -> pl.Series:
     return tidy.filter(~is_missing(tidy))
 
 
+def detached(cells: pl.DataFrame) -> pl.DataFrame:
+    """Picked rows keep alive all the text that they were picked from, until they are copied."""
+    return pl.DataFrame.deserialize(cells.serialize()) if pl.Object not in cells.dtypes else cells
+
+
 def parse_in_two_passes(
     column: pl.Series, quick: pl.Series, careful: Callable[[pl.Series], pl.Series]
 ) -> np.ndarray:

@@ -28,6 +28,7 @@ _BY_ORDER = {
     "dmy": rf"^(?<d>\d\d?)[-/.] ?(?<m>\d\d?)[-/.] ?{_YEAR}{_TIME}",
     "mdy": rf"^(?<m>\d\d?)[-/.] ?(?<d>\d\d?)[-/.] ?{_YEAR}{_TIME}",
 }
+_YEAR_1000 = -354_285  # in days since 1970
 LAST_SHORT_YEAR = 35  # 35 is 2035 and 36 is 1936
 
 # Counts that stand for dates: (lowest, highest, counts in a day, the day of count 0).
@@ -53,9 +54,12 @@ class DateFormat:
             counts = texts.cast(pl.Float64, strict=False)
             quick = (counts // per_day + origin).set(~counts.is_between(lowest, highest), None)
         else:
-            starts = texts.str.slice(0, 11).str.strip_chars_end("T ")
+            starts = texts
+            if (texts.str.len_bytes() > 10).any():
+                starts = texts.str.slice(0, 11).str.strip_chars_end("T ")
             quick = starts.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int32)
-            quick = quick.set(texts.str.slice(4, 1) != "-", None)  # %Y would take 19-02-10
+            if (early := quick < _YEAR_1000).any():  # %Y takes the 19 of 19-02-10
+                quick = quick.set(early.fill_null(False), None)
         return parse_in_two_passes(texts, quick, self._parse_carefully)
 
     def _parse_carefully(self, texts: pl.Series) -> pl.Series:

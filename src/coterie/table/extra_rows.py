@@ -1,9 +1,11 @@
-"""Rows under the header that hold no data: repeated headers, footnotes and totals.
+"""Rows under the header that hold no data: repeated headers, headings, footnotes and totals.
 
 Each finder takes the grid, the rows still in question and the header, and gives rows to skip.
 """
 
 import re
+from functools import reduce
+from operator import and_
 
 import numpy as np
 import polars as pl
@@ -21,6 +23,7 @@ _TOTAL = (
     r"|average|mean|итого|合计|合計)\s*:?\s*$|\S total\s*$"
 )
 _TOTAL_OF = r"(?i)^\s*(sub-? ?)?totals?( for| of)?[ :-]+"  # as in "Total North"
+_TOTAL_WORDS = r"(?i)tota|sum|gesamt|average|mean|итого|合计|合計"  # one is in each of those
 _OVERALL = r"(?i)\b(totals?|all|overall|sum)\b"
 _STATISTIC = r"(?i)(min(imum)?|max(imum)?|median|count|avg|std?\.? ?(dev\w*)?|sd)\.?:?$"
 
@@ -45,6 +48,32 @@ def repeated_headers(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.n
     suspects = (named[0][0] == named[0][1]).arg_true().to_numpy()
     suspects = suspects[suspects >= rows[0]]
     return suspects[np.array([row == header for row in row_texts(cells, suspects)], bool)]
+
+
+def section_headings(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
+    """Lone cells such as "North region" that open a run of rows. A bare id is a row of data."""
+    if sum(map(bool, header)) < 3 or len(rows) < 4:
+        return rows[:0]
+    first = next(position for position, name in enumerate(header) if name)
+    others = cells.get_columns()[first + 1 :]
+    if not all(column.has_nulls() for column in others):
+        return rows[:0]
+    lone = reduce(and_, (column.is_null() for column in others)).to_numpy()[rows]
+    places = np.flatnonzero(lone[:-1] & ~lone[1:])
+    if not 0 < len(places) < len(rows) / 3:
+        return rows[:0]
+    labels = cells.to_series(first).gather(rows[places]).fill_null("")
+    usual = cells.to_series(first).gather(rows[~lone][:HEAD_ROWS]).drop_nulls()
+
+    def shapes(texts: pl.Series) -> pl.Series:
+        return texts.str.replace_all(r"\p{L}+", "a").str.replace_all(r"[\d.,]*\d", "0")
+
+    coded = len(usual) and usual.str.contains(r"\d").all()
+    unlike = ~shapes(labels).is_in(shapes(usual).implode()) & labels.str.contains(r"\p{L}{2}")
+    marked = (unlike if coded else labels.str.contains(r":\s*$")).to_numpy()
+    # Names can be told from headings only by their place: the first stands right under the header.
+    opening = not coded and len(places) > 1 and places[0] == 0 and lone.sum() == len(places)
+    return rows[places if opening else places[marked]]
 
 
 def footnotes(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
@@ -88,8 +117,10 @@ def totals(cells: pl.DataFrame, rows: np.ndarray, header: Row) -> np.ndarray:
     numeric = numeric_columns(head)
     # The label stands in the first column, or in a column of text near it.
     places = [name for i, name in enumerate(cells.columns[:3]) if not i or i not in numeric]
-    matches = pl.any_horizontal(pl.col(places).str.contains(f"{_TOTAL}|{_TOTAL_OF[4:]}"))
-    labelled = cells.select(matches.fill_null(False)).to_series().to_numpy()
+    labelled = np.zeros(cells.height, bool)
+    for column in cells[places]:
+        if column.str.join().str.contains(_TOTAL_WORDS)[0]:  # one long search is the quicker
+            labelled |= column.str.contains(f"{_TOTAL}|{_TOTAL_OF[4:]}").fill_null(False).to_numpy()
     suspects = rows[labelled[rows]]
     if not numeric or len(suspects) > max(3, len(rows) / 4):  # "Total" is an ordinary value here
         return rows[:0]

@@ -4,11 +4,14 @@ import re
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 
 from coterie.table.cells import MISSING
-from coterie.table.extra_rows import NUMERIC, Row, numeric_columns
+from coterie.table.extra_rows import HEAD_ROWS, NUMERIC, Row, numeric_columns, row_texts
+from coterie.table.wording import name_key
 
 _PREAMBLE_ROWS = 20
+_MOST_GAPS = 200  # with more, blank rows are only spacing
 _PERIOD = re.compile(r"(19|20)\d\d(\D\d\d?){0,2}")
 _SPAN_OR_TIME = re.compile(r"\d ?[-/:] ?\d")  # 18-24, 00:30 or a date
 
@@ -46,6 +49,36 @@ def _first_full_row(head: list[Row], filled: np.ndarray, columns: np.ndarray) ->
             return previous if under_names and previous is not None else position
         previous = position if not numeric and count >= max(2, len(columns) / 2) else None
     return 0
+
+
+def table_starts(cells: pl.DataFrame, rows: np.ndarray, above: list[Row]) -> list[int]:
+    """Where in `rows` other tables start: after a gap, perhaps a title, and then new headings.
+
+    `above` are the first table's titles and header, which may be repeated on each page.
+    """
+    gaps = np.flatnonzero(np.diff(rows) > 1) + 1
+    if not 0 < len(gaps) <= _MOST_GAPS:
+        return []
+    body = row_texts(cells, rows[: max(gaps[0], 3)][:HEAD_ROWS])
+    numeric, starts = numeric_columns(body), list[int]()
+    known = {tuple(map(name_key, row)) for row in above}
+    for gap in gaps.tolist():
+        opening = row_texts(cells, rows[gap : gap + 4])
+        titles = next((i for i, row in enumerate(opening) if sum(map(bool, row)) > 1), 4)
+        if titles > len(opening) - 2 or (starts and gap <= starts[-1] + 2):
+            continue
+        names = [cell for cell in opening[titles] if cell]
+        if (
+            any(opening[titles][i] for i in numeric)
+            and tuple(map(name_key, opening[titles])) not in known
+            and len(set(names)) == len(names)
+            and not any(NUMERIC.fullmatch(name) or name.casefold() in MISSING for name in names)
+            and not any(
+                a and a == b for row in body for a, b in zip(row, opening[titles], strict=True)
+            )
+        ):
+            starts.append(gap)
+    return starts
 
 
 def is_data(first: Row, body: list[Row]) -> bool:

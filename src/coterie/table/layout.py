@@ -1,6 +1,8 @@
 """Finding the table in a grid: its header and rows, among titles, blank rows, totals and notes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 
 import numpy as np
 import polars as pl
@@ -12,13 +14,21 @@ from coterie.table.extra_rows import (
     footnotes,
     repeated_headers,
     row_texts,
+    section_headings,
     statistics,
     totals,
 )
-from coterie.table.header import header_position, is_data, with_row_above, with_row_below
+from coterie.table.header import (
+    header_position,
+    is_data,
+    table_starts,
+    with_row_above,
+    with_row_below,
+)
 from coterie.table.wording import counted, listed, quoted
 
 _CONTENT = r"[^\s\-=+|:`_*\x1a]"  # anything else is a drawn rule, or the DOS end of a file
+_ALPHANUMERIC = [("0", ":"), ("A", "["), ("a", "{")]
 
 
 @dataclass(frozen=True)
@@ -29,11 +39,14 @@ class Layout:
 
 
 def find_layout(grid: Grid) -> Layout:
-    cells = grid.cells
-    blank = _blank_rows(cells)
+    blank = _blank_rows(grid.cells)
     rows = np.flatnonzero(~blank)
-    if not len(rows):
-        return Layout({}, rows, [])
+    return _layout_of(grid, rows, blank) if len(rows) else Layout({}, rows, [])
+
+
+def _layout_of(grid: Grid, rows: np.ndarray, blank: np.ndarray) -> Layout:
+    """The longest table among these rows."""
+    cells, given = grid.cells, rows
     head = row_texts(cells, rows[:HEAD_ROWS])
     notes = []
 
@@ -63,8 +76,19 @@ def find_layout(grid: Grid) -> Layout:
         title = quoted(" ".join(head[0]))
         notes.insert(0, f"Skipped {counted(titles, 'line')} above the header, starting {title}.")
 
+    tables = np.split(rows, table_starts(cells, rows, head[: len(given) - len(rows)]))
+    longest = max(range(len(tables)), key=lambda i: len(tables[i]))
+    if others := [own[0] for i, own in enumerate([given, *tables[1:]]) if i != longest]:
+        where = f"{counted(len(others), 'shorter table')} (from {_positions(np.array(others))})"
+        if longest:
+            layout = _layout_of(grid, tables[longest], blank)
+            return replace(layout, notes=[f"Skipped {where}.", *layout.notes])
+        rows = tables[0]
+        notes.append(f"Skipped {where}.")
+
     for what, unwanted in [
         ("repeated header", repeated_headers),
+        ("section heading", section_headings),
         ("footnote", footnotes),
         ("summary row", statistics),
         ("totals row", totals),
@@ -94,6 +118,10 @@ def _blank_rows(cells: pl.DataFrame) -> np.ndarray:
     for column in cells:
         if len(suspects):
             texts = column if len(suspects) == cells.height else column.gather(suspects)
+            if len(texts) > HEAD_ROWS:  # comparing is ten times as quick as matching
+                plain = [(texts >= low) & (texts < high) for low, high in _ALPHANUMERIC]
+                doubtful = (~reduce(or_, plain)).fill_null(True)
+                texts, suspects = texts.filter(doubtful), suspects[doubtful.to_numpy()]
             suspects = suspects[~texts.str.contains(_CONTENT).fill_null(False).to_numpy()]
     blank = np.zeros(cells.height, bool)
     blank[suspects] = True

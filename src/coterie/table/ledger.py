@@ -1,27 +1,31 @@
-"""Lines added up by key. The ledgers of batches merge into the ledger of all their lines."""
+"""Lines added up by key.
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+Threads or workers parse the batches, and one thread enters them in order. So sums are the same to
+the last bit however the lines were cut up.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from coterie.compute.threads import Team
-from coterie.table.cells import tidied
-from coterie.table.columns import Quantity
-from coterie.table.numbering import LEAST, MOST, SUM, no_summaries, number_values, summarise
+from coterie.compute.parts import LocalParts
+from coterie.compute.threads import thread_count
+from coterie.table.keys import Keys
+from coterie.table.numbering import COUNT, DistinctCodes, Summaries
+from coterie.table.read import Table
 from coterie.table.reading import Flaws, Reading, flaw
 from coterie.table.rollup import Purchases, RollUp
-from coterie.table.stream import Stream
 
 # What a ledger keeps of purchases, beside what it keeps under the names of columns.
-SPENT, BOUGHT, RETURNED, UNDATED, INVOICES, SPLIT = range(6)
+SPENT, BOUGHT, RETURNED, SPLIT = range(4)
 Topic = str | int
 
-_FEW_KEYS = 250_000
+_BATCH_ROWS = 1 << 18
+_FEW_TOTALS = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -31,207 +35,139 @@ class Ledger:
     keys: pl.Series  # as first typed, in order of appearance
     summaries: Mapping[Topic, np.ndarray]  # owners × (count, sum, least, most)
     totals: Mapping[Topic, pl.DataFrame]  # "owner", "text" and "total", each pair once
-    order_days: np.ndarray  # owner << 32 | day, sorted, of the orders that have no invoice
+    orders: np.ndarray
     counts: Counter[str]  # "lines", "keyless", "later" and "returns"
-    latest: float  # the last day of any line, counted or not
+    latest: float  # the last day of any line with a key, counted or not
     flaws: Flaws
 
 
+def add_up(
+    table: Table, recipe: RollUp, reading: Reading, until: int | None, n_jobs: int | None
+) -> Ledger:
+    """Lines after the day `until` are left out."""
+    parse = partial(_parse, recipe, reading)
+    needed = [reading.headings[name] for name in [*recipe.texts, *recipe.formats]]
+    batches: Iterable[_Parsed]
+    if table.stream:
+        batches = table.stream.each("Rolling up the lines", parse, needed)
+    else:
+        threads = thread_count(n_jobs) if table.rows > _BATCH_ROWS else 1
+        batches = LocalParts(partial(table.cells.iter_slices, _BATCH_ROWS), threads).map(parse)
+    book = _Book(recipe, until)
+    for lines in batches:
+        book.enter(lines)
+    return book.close()
+
+
 @dataclass(frozen=True)
-class Lines:
-    """All that adding up a batch takes."""
-
-    recipe: RollUp
-    reading: Reading
-    until: int | None = None  # lines after this day are left out
-
-    def add_up(self, batch: pl.DataFrame, n_jobs: int | None = None) -> Ledger:
-        with Team(n_jobs if batch.height > 50_000 else 1) as team:
-            return _add_up(self, batch, team)
-
-    def add_up_all(self, stream: Stream) -> Ledger:
-        needed = [
-            self.reading.headings[name] for name in [*self.recipe.texts, *self.recipe.formats]
-        ]
-        ledgers: list[Ledger] = []
-        for ledger in stream.each("Rolling up the lines", partial(self.add_up, n_jobs=1), needed):
-            ledgers.append(ledger)
-            # A merge costs as much as the keys so far, so it waits until a few times more are in.
-            if sum(len(own.keys) for own in ledgers) > 4 * max(len(ledgers[0].keys), _FEW_KEYS):
-                ledgers = [merge(ledgers)]
-        return merge(ledgers)
+class _Parsed:
+    texts: Mapping[str, pl.Series]
+    values: Mapping[str, np.ndarray]
+    flaws: Flaws
 
 
-def _add_up(lines: Lines, batch: pl.DataFrame, team: Team) -> Ledger:
-    recipe, reading, bought = lines.recipe, lines.reading, lines.recipe.purchases
-    jobs: list[Callable[[], Any]] = [partial(_owners, reading.cells(batch, recipe.per), recipe)]
-    jobs += [partial(reading.quantity, batch, name) for name in recipe.formats]
-    (owners, keys), *read = team.map(lambda job: job(), jobs)
-    values = {quantity.name: quantity.values for quantity in read}
-    texts = {name: reading.cells(batch, name) for name in recipe.texts[1:]}
-
-    kept = owners >= 0
-    counts = Counter(lines=batch.height, keyless=batch.height - int(np.count_nonzero(kept)))
-    latest = -np.inf
-    if bought and bought.date:
-        days = values[bought.date]
-        latest = float(
-            np.fmax.reduce(days, initial=latest, where=kept if counts["keyless"] else True)
-        )
-        if lines.until is not None and latest > lines.until:
-            later = kept & (days > lines.until)
-            counts["later"], kept = int(np.count_nonzero(later)), kept & ~later
-    if not kept.all():
-        owners, firsts = number_values(pl.Series(left := owners[kept]))
-        keys = keys.gather(left[firsts])
-        values = {name: own[kept] for name, own in values.items()}
-        texts = {name: own.filter(kept) for name, own in texts.items()}
-
-    summed: dict[Topic, tuple[np.ndarray, np.ndarray]] = {
-        n: (owners, values[n]) for n in recipe.means
-    }
-    totalled: dict[Topic, pl.DataFrame] = {n: _entries(owners, texts[n], 1.0) for n in recipe.modes}
-    orders = owners[:0], np.empty(0)
-    if bought:
-        orders = _enter_purchases(bought, owners, values, texts, summed, totalled, counts)
-    jobs = [partial(_order_days, *orders)]
-    jobs += [partial(summarise, *pair, len(keys)) for pair in summed.values()]
-    order_days, *summaries = team.map(lambda job: job(), jobs)
-    return Ledger(
-        keys=keys,
-        summaries=dict(zip(summed, summaries, strict=True)),
-        totals={topic: _totalled(entries) for topic, entries in totalled.items()},
-        order_days=order_days,
-        counts=counts,
-        latest=latest,
-        flaws=sum((_flaws(quantity, bought) for quantity in read), Flaws()),
+def _parse(recipe: RollUp, reading: Reading, batch: pl.DataFrame) -> _Parsed:
+    quantities = [reading.quantity(batch, name) for name in recipe.formats]
+    return _Parsed(
+        {name: reading.cells(batch, name) for name in recipe.texts},
+        {quantity.name: quantity.values for quantity in quantities},
+        sum((flaw("unread", q.name, q.unread, q.example) for q in quantities), Flaws()),
     )
 
 
-def _enter_purchases(
-    bought: Purchases,
-    owners: np.ndarray,
-    values: Mapping[str, np.ndarray],
-    texts: Mapping[str, pl.Series],
-    summed: dict[Topic, tuple[np.ndarray, np.ndarray]],
-    totalled: dict[Topic, pl.DataFrame],
-    counts: Counter[str],
-) -> tuple[np.ndarray, np.ndarray]:
-    """Add what is to be summed and totalled. Gives the owner and day of lines with no invoice."""
-    amounts = values[bought.amount[0]]
-    for factor in [*(values[name] for name in bought.amount[1:]), *[-1.0] * (bought.sign < 0)]:
-        amounts = amounts * factor
-    returns = np.flatnonzero(amounts < 0)
-    counts["returns"] = len(returns)
-    summed[SPENT] = owners, amounts
-    days = values[bought.date] if bought.date else np.full(len(owners), np.nan)
-    summed[RETURNED] = owners[returns], days[returns]
-    if len(returns):
-        days = days.copy()
-        days[returns] = np.nan
-    summed[BOUGHT] = owners, days
-    if bought.shares:
-        totalled[SPLIT] = _entries(owners, texts[bought.shares.column], np.nan_to_num(amounts))
-    loose = ~(amounts < 0)
-    if bought.invoice:
-        invoiced = loose & ~_is_nobody(invoices := plain_keys(texts[bought.invoice]), [""])
-        totalled[INVOICES] = _entries(owners, invoices, 1.0).filter(invoiced)
-        loose &= ~invoiced
-        days = np.where(loose, days, np.nan)
-    undated = owners[loose & np.isnan(days)]  # each such line is an order by itself
-    summed[UNDATED] = undated, np.zeros(len(undated))
-    return owners, days
+class _Book:
+    """A ledger in the making. A line that does not count has the owner -1."""
+
+    def __init__(self, recipe: RollUp, until: int | None) -> None:
+        self._recipe, self._until = recipe, until
+        self._keys, self._invoices = Keys(recipe.no_key), Keys([""])
+        self._summaries = defaultdict[Topic, Summaries](Summaries)
+        self._totals = defaultdict[Topic, list[pl.DataFrame]](list)
+        self._order_days, self._order_invoices = DistinctCodes(), DistinctCodes()
+        self._undated = Summaries()  # each such line is an order by itself
+        self._in_time = Summaries()
+        self._counts, self._latest, self._flaws = Counter[str](), -np.inf, Flaws()
+
+    def enter(self, lines: _Parsed) -> None:
+        recipe, bought = self._recipe, self._recipe.purchases
+        owners = self._keys.number(lines.texts[recipe.per])
+        self._counts.update(lines=len(owners), keyless=_count(owners < 0))
+        self._flaws += lines.flaws
+        if bought and bought.date:
+            self._leave_out_later(owners, lines.values[bought.date])
+        for name in recipe.means:
+            self._summaries[name].add(owners, lines.values[name], len(self._keys))
+        for name in recipe.modes:
+            self._total(name, owners, lines.texts[name], 1.0)
+        if bought:
+            self._enter_purchases(bought, owners, lines)
+
+    def _leave_out_later(self, owners: np.ndarray, days: np.ndarray) -> None:
+        if np.fmax.reduce(days, initial=-np.inf) > self._latest:
+            self._latest = float(np.fmax.reduce(days[owners >= 0], initial=self._latest))
+        if self._until is not None:
+            later = (days > self._until) & (owners >= 0)
+            self._counts["later"] += _count(later)
+            owners[later] = -1
+            self._in_time.add(owners, np.zeros(len(owners)), len(self._keys))
+
+    def _enter_purchases(self, bought: Purchases, owners: np.ndarray, lines: _Parsed) -> None:
+        count, values = len(self._keys), lines.values
+        for name in filter(None, [*bought.amount, bought.date]):
+            self._flaws += flaw("absent", name, _count(owners[np.isnan(values[name])] >= 0))
+        amounts = values[bought.amount[0]]
+        for factor in [*(values[name] for name in bought.amount[1:]), *[-1.0] * (bought.sign < 0)]:
+            amounts = amounts * factor
+        self._summaries[SPENT].add(owners, amounts, count)
+        if bought.shares:
+            self._total(SPLIT, owners, lines.texts[bought.shares.column], np.nan_to_num(amounts))
+
+        days = values[bought.date] if bought.date else np.full(len(owners), np.nan)
+        returns = np.flatnonzero(amounts < 0)
+        self._counts["returns"] += _count(owners[returns] >= 0)
+        self._summaries[RETURNED].add(owners[returns], days[returns], count)
+        owners[returns] = -1
+        self._summaries[BOUGHT].add(owners, days, count)
+
+        if bought.invoice:
+            invoices = self._invoices.number(lines.texts[bought.invoice])
+            self._order_invoices.add(np.where(invoices < 0, -1, owners), invoices, count)
+            if not len(loose := np.flatnonzero(invoices < 0)):
+                return
+            owners, days = owners[loose], days[loose]
+        if len(undated := np.flatnonzero(np.isnan(days))):
+            self._undated.add(owners[undated], np.zeros(len(undated)), count)
+            owners[undated], days = -1, np.nan_to_num(days)
+        self._order_days.add(owners, days, count)
+
+    def _total(
+        self, topic: Topic, owners: np.ndarray, texts: pl.Series, totals: np.ndarray | float
+    ) -> None:
+        texts = texts.cast(pl.String).fill_null("")
+        entries = pl.DataFrame({"owner": owners.copy(), "text": texts})
+        frames = self._totals[topic]
+        frames.append(entries.with_columns(total=totals).filter(owners >= 0))
+        if sum(map(len, frames)) > 2 * len(frames[0]) + _FEW_TOTALS:
+            frames[:] = [_totalled(frames)]
+
+    def close(self) -> Ledger:
+        count, keys = len(self._keys), self._keys.typed
+        orders = self._order_days.of_first(count) + self._order_invoices.of_first(count)
+        orders += self._undated.of_first(count)[:, COUNT].astype(np.int64)
+        summaries = {topic: own.of_first(count) for topic, own in self._summaries.items()}
+        totals = {topic: _totalled(frames) for topic, frames in self._totals.items()}
+        if self._counts["later"]:  # some keys have no other lines
+            kept = self._in_time.of_first(count)[:, COUNT] > 0
+            keys, orders, renumbered = keys.filter(kept), orders[kept], np.cumsum(kept) - 1
+            summaries = {topic: own[kept] for topic, own in summaries.items()}
+            for topic, own in totals.items():
+                totals[topic] = own.with_columns(owner=renumbered[own["owner"].to_numpy()])
+        return Ledger(keys, summaries, totals, orders, self._counts, self._latest, self._flaws)
 
 
-def merge(ledgers: Sequence[Ledger]) -> Ledger:
-    """The ledger of several batches, given in their order."""
-    keys = pl.concat([ledger.keys for ledger in ledgers])
-    numbers, firsts = number_values(plain_keys(keys))
-    owners = np.split(numbers, np.cumsum([len(ledger.keys) for ledger in ledgers])[:-1])
-    parts = list(zip(ledgers, owners, strict=True))
-
-    def summaries(topic: Topic) -> np.ndarray:
-        merged = no_summaries(len(firsts))
-        for ledger, own in parts:
-            part = ledger.summaries[topic]
-            merged[own, : SUM + 1] += part[:, : SUM + 1]
-            merged[own, LEAST] = np.minimum(merged[own, LEAST], part[:, LEAST])
-            merged[own, MOST] = np.maximum(merged[own, MOST], part[:, MOST])
-        return merged
-
-    def totals(topic: Topic) -> pl.DataFrame:
-        frames = [(ledger.totals[topic], own) for ledger, own in parts]
-        moved = [f.with_columns(owner=own[f["owner"].to_numpy()]) for f, own in frames]
-        return _totalled(pl.concat(moved))
-
-    days = [
-        own[ledger.order_days >> 32].astype(np.int64) << 32 | ledger.order_days & 0xFFFFFFFF
-        for ledger, own in parts
-    ]
-    return Ledger(
-        keys=keys.gather(firsts),
-        summaries={topic: summaries(topic) for topic in ledgers[0].summaries},
-        totals={topic: totals(topic) for topic in ledgers[0].totals},
-        order_days=_distinct(np.concatenate(days)),
-        counts=sum((ledger.counts for ledger in ledgers), Counter()),
-        latest=max(ledger.latest for ledger in ledgers),
-        flaws=sum((ledger.flaws for ledger in ledgers), Flaws()),
-    )
+def _count(marks: np.ndarray) -> int:
+    return int(np.count_nonzero(marks))
 
 
-def plain_keys(keys: pl.Series) -> pl.Series:
-    """Ids without padding, or the .0 that a column with blanks gives them. Capitals count."""
-    if keys.dtype != pl.String:
-        return keys.cast(pl.String).str.strip_suffix(".0") if keys.dtype.is_float() else keys
-    return tidied(keys).str.replace(r"^([0-9]+)[.,]0$", "${1}")
-
-
-def _owners(cells: pl.Series, recipe: RollUp) -> tuple[np.ndarray, pl.Series]:
-    """Each line's owner, -1 for none, and the owners' keys."""
-    owners, firsts = number_values(cells)
-    typed = cells.gather(firsts)
-    plain = plain_keys(typed)
-    somebody = np.flatnonzero(~_is_nobody(plain, recipe.no_key))
-    if len(somebody) == len(typed) and plain.equals(typed):
-        return owners, typed
-    numbers, firsts = number_values(plain.gather(somebody))
-    renumbered = np.full(len(typed), -1, np.int32)
-    renumbered[somebody] = numbers
-    return renumbered[owners], typed.gather(somebody[firsts])
-
-
-def _is_nobody(keys: pl.Series, no_key: Sequence[str]) -> np.ndarray:
-    if keys.dtype != pl.String:
-        return keys.is_null().to_numpy()
-    return keys.str.to_lowercase().is_in(list(no_key)).fill_null(True).to_numpy()
-
-
-def _entries(owners: np.ndarray, texts: pl.Series, totals: np.ndarray | float) -> pl.DataFrame:
-    frame = pl.DataFrame({"owner": owners, "text": texts.cast(pl.String).fill_null("")})
-    return frame.with_columns(total=totals)
-
-
-def _totalled(entries: pl.DataFrame) -> pl.DataFrame:
-    return entries.lazy().group_by("owner", "text").agg(pl.col("total").sum()).collect()
-
-
-def _order_days(owners: np.ndarray, days: np.ndarray) -> np.ndarray:
-    if not (dated := ~np.isnan(days)).all():
-        owners, days = owners[dated], days[dated]
-    pairs = np.empty(len(owners), [("day", "<i4"), ("owner", "<i4")])
-    pairs["day"], pairs["owner"] = days, owners
-    return _distinct(pairs.view("<i8"))
-
-
-def _distinct(pairs: np.ndarray) -> np.ndarray:
-    pairs.sort()
-    first = np.ones(len(pairs), bool)
-    np.not_equal(pairs[1:], pairs[:-1], out=first[1:])
-    return pairs[first]
-
-
-def _flaws(quantity: Quantity, bought: Purchases | None) -> Flaws:
-    found = flaw("unread", quantity.name, quantity.unread, quantity.example)
-    if bought and quantity.name in (*bought.amount, bought.date):
-        found += flaw("absent", quantity.name, np.count_nonzero(np.isnan(quantity.values)))
-    return found
+def _totalled(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(frames).lazy().group_by("owner", "text").agg(pl.col("total").sum()).collect()

@@ -1,69 +1,77 @@
-"""Kernels for long columns: numbering their distinct values, and summing by those numbers.
+"""Running counts over batches of lines: numbering distinct values, and summing by those numbers.
 
 Polars does both, but takes five times as long once the values run to hundreds of thousands.
+An owner is such a number. A line whose owner is negative counts for nobody.
 """
 
 import numpy as np
 import polars as pl
 
 from coterie.compute.checks import read_only
+from coterie.compute.intrinsics import prefetch
 from coterie.compute.jit import kernel
+from coterie.compute.simd import pointer
 from coterie.compute.threads import spans
 
-COUNT, SUM, LEAST, MOST = range(4)  # the columns of `summarise`
+COUNT, SUM, LEAST, MOST = range(4)  # the columns of `Summaries`
 
-_FEW_ROWS = 200_000  # up to here, libraries are done before a kernel would have compiled
-_STEP_ROWS = 1 << 18
+_STEP_ROWS = 1 << 16
+_AHEAD = 24  # rows, to hide the wait for memory
+_FEW_PAIRS = 1 << 24
 
 
-def number_values(values: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """A number for each row's value, from 0 in order of first appearance, and those first rows.
+class Numbering:
+    """Numbers values from 0, in order of first appearance.
 
-    In a long column, values are told apart by 96 bits of hash. Among a billion values, the odds
-    of a clash are 1 in 100 billion.
+    Values are told apart by 96 bits of hash. Among a billion, the odds of a clash are 1 in 10¹¹.
     """
-    if len(values) <= _FEW_ROWS:
-        rows = values.alias("value").to_frame().with_row_index("row")
-        first = rows.select(pl.col("row").min().over("value")).to_series().to_numpy()
-        is_first = first == np.arange(len(first))
-        return (np.cumsum(is_first, dtype=np.int32) - 1)[first], np.flatnonzero(is_first)
-    numbers, firsts = np.empty(len(values), np.int32), np.empty(len(values), np.int64)
-    slots, count = np.zeros((0, 2), np.uint64), 0
-    for start, stop in spans(len(values), _STEP_ROWS):
-        if len(slots) < 1.5 * (count + _STEP_ROWS):
-            old, slots = (
-                slots,
-                np.zeros((1 << (3 * (count + _STEP_ROWS) - 1).bit_length(), 2), "u8"),
-            )
-            _move_slots(old, slots)
-        part = values.slice(start, stop - start)
-        major, minor = (part.hash(seed).to_numpy(writable=True) for seed in (1, 2))
-        count = _number(major, minor, slots, numbers[start:stop], firsts, start, count)
-    return numbers, firsts[:count].copy()
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._slots = np.zeros((0, 2), np.uint64)
+
+    def number(self, values: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's number, and the rows whose values had none before."""
+        numbers, firsts = np.empty(len(values), np.int32), np.empty(len(values), np.int64)
+        major, minor = (read_only(values.hash(seed).to_numpy()) for seed in (1, 2))
+        before = self.count
+        for start, stop in spans(len(values), _STEP_ROWS):
+            if len(self._slots) < 1.5 * (needed := self.count + stop - start):
+                old = self._slots
+                self._slots = np.zeros((1 << (3 * needed - 1).bit_length(), 2), np.uint64)
+                _move_slots(old, self._slots)
+            self.count += _number(
+                major, minor, start, stop, self._slots, numbers, firsts[self.count - before :],
+                self.count,
+            )  # fmt: skip
+        return numbers, firsts[: self.count - before]
 
 
 @kernel
 def _number(
     major: np.ndarray,
     minor: np.ndarray,
+    start: int,
+    stop: int,
     slots: np.ndarray,
     numbers: np.ndarray,
     firsts: np.ndarray,
-    start: int,
     count: int,
 ) -> int:
     """A slot holds the major hash, and then 32 bits of the minor one above its number plus 1."""
-    mask, half = np.uint64(len(slots) - 1), np.uint64(32)
-    for row in range(len(major)):
+    mask, half, added = np.uint64(len(slots) - 1), np.uint64(32), 0
+    for row in range(start, stop):
+        if row + _AHEAD < stop:
+            prefetch(pointer(slots, 2 * np.int64((major[row + _AHEAD] >> half) & mask)))
         slot, check = (major[row] >> half) & mask, minor[row] >> half
         while slots[slot, 1] and (slots[slot, 0] != major[row] or slots[slot, 1] >> half != check):
             slot = (slot + np.uint64(1)) & mask
         if not slots[slot, 1]:
-            firsts[count] = start + row
-            count += 1
-            slots[slot, 0], slots[slot, 1] = major[row], (check << half) | np.uint64(count)
+            firsts[added] = row
+            added += 1
+            slots[slot, 0], slots[slot, 1] = major[row], (check << half) | np.uint64(count + added)
         numbers[row] = np.int32(slots[slot, 1]) - 1
-    return count
+    return added
 
 
 @kernel
@@ -77,31 +85,93 @@ def _move_slots(old: np.ndarray, slots: np.ndarray) -> None:
             slots[slot, 0], slots[slot, 1] = old[position, 0], old[position, 1]
 
 
-def no_summaries(count: int) -> np.ndarray:
-    return np.tile([0, 0, np.inf, -np.inf], (count, 1))
+class Summaries:
+    """For each owner, the COUNT, SUM, LEAST and MOST of its values that are not NaN."""
 
+    def __init__(self) -> None:
+        self._rows = np.empty((0, 4))
 
-def summarise(owners: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    """For each of `count` owners, the COUNT, SUM, LEAST and MOST of its values that are not NaN."""
-    summaries = no_summaries(count)
-    if len(owners) > _FEW_ROWS:
-        _summarise(read_only(owners), read_only(values), summaries)
-        return summaries
-    known = ~np.isnan(values)
-    owners, values = owners[known], values[known]
-    summaries[:, COUNT] = np.bincount(owners, minlength=count)
-    summaries[:, SUM] = np.bincount(owners, values, count)
-    np.minimum.at(summaries[:, LEAST], owners, values)
-    np.maximum.at(summaries[:, MOST], owners, values)
-    return summaries
+    def add(self, owners: np.ndarray, values: np.ndarray, count: int) -> None:
+        """`count` is that of all the owners so far."""
+        _summarise(read_only(owners), read_only(values), self.of_first(count))
+
+    def of_first(self, count: int) -> np.ndarray:
+        if count > len(self._rows):
+            blanks = np.tile([0, 0, np.inf, -np.inf], (max(count, len(self._rows)), 1))
+            self._rows = np.concatenate([self._rows, blanks])
+        return self._rows[:count]
 
 
 @kernel
 def _summarise(owners: np.ndarray, values: np.ndarray, summaries: np.ndarray) -> None:
     for row in range(len(owners)):
+        if row + _AHEAD < len(owners):
+            prefetch(pointer(summaries, 4 * np.int64(owners[row + _AHEAD])))
         owner, value = np.uint32(owners[row]), values[row]
-        if value == value:
+        if value == value and owners[row] >= 0:
             summaries[owner, COUNT] += 1
             summaries[owner, SUM] += value
             summaries[owner, LEAST] = min(summaries[owner, LEAST], value)
             summaries[owner, MOST] = max(summaries[owner, MOST], value)
+
+
+class DistinctCodes:
+    """How many different codes, such as days, each owner has. Memory grows with that alone."""
+
+    def __init__(self) -> None:
+        self._pairs: list[tuple[np.ndarray, np.ndarray]] = []
+
+    def add(self, owners: np.ndarray, codes: np.ndarray, count: int) -> None:
+        self._pairs.append((owners, codes.astype(np.int32, copy=False)))
+        if sum(len(own) for own, _ in self._pairs) > 2 * len(self._pairs[0][0]) + _FEW_PAIRS:
+            sizes, codes = self._grouped(count)
+            self._pairs = [(np.repeat(np.arange(count, dtype=np.int32), sizes), codes)]
+
+    def of_first(self, count: int) -> np.ndarray:
+        return self._grouped(count)[0]
+
+    def _grouped(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each owner's count of distinct codes, and those codes in order of owner."""
+        sizes = np.zeros(count, np.int64)
+        for owners, _ in self._pairs:
+            _count(owners, sizes)
+        ends, grouped = np.cumsum(sizes) - sizes, np.empty(sizes.sum(), np.int32)
+        for owners, codes in self._pairs:
+            _scatter(owners, codes, ends, grouped)
+        lowest = int(grouped.min(initial=0))
+        holders = np.full(int(grouped.max(initial=0)) - lowest + 1, -1, np.int32)
+        return sizes, grouped[: _drop_repeats(grouped, sizes, holders, lowest)]
+
+
+@kernel
+def _count(owners: np.ndarray, sizes: np.ndarray) -> None:
+    for owner in owners:
+        if owner >= 0:
+            sizes[owner] += 1
+
+
+@kernel
+def _scatter(owners: np.ndarray, codes: np.ndarray, ends: np.ndarray, grouped: np.ndarray) -> None:
+    for row in range(len(owners)):
+        if row + _AHEAD < len(owners) and owners[row + _AHEAD] >= 0:
+            prefetch(pointer(grouped, ends[owners[row + _AHEAD]]))
+        owner = owners[row]
+        if owner >= 0:
+            grouped[ends[owner]] = codes[row]
+            ends[owner] += 1
+
+
+@kernel
+def _drop_repeats(grouped: np.ndarray, sizes: np.ndarray, holders: np.ndarray, lowest: int) -> int:
+    """In place. `holders` has the last owner that was seen with each code, from `lowest` up."""
+    start = kept = 0
+    for owner in range(len(sizes)):
+        before = kept
+        for row in range(start, start + sizes[owner]):
+            place = grouped[row] - lowest
+            grouped[kept] = grouped[row]
+            kept += 1 if holders[place] != owner else 0
+            holders[place] = owner
+        start += sizes[owner]
+        sizes[owner] = kept - before
+    return kept

@@ -7,7 +7,7 @@ from coterie.table.cells import tidied
 from coterie.table.columns import BLANK, level_keys
 from coterie.table.dates import day_text
 from coterie.table.layout import distinct_names
-from coterie.table.ledger import BOUGHT, INVOICES, RETURNED, SPENT, SPLIT, UNDATED, Ledger
+from coterie.table.ledger import BOUGHT, RETURNED, SPENT, SPLIT, Ledger
 from coterie.table.levels import Levels
 from coterie.table.numbering import COUNT, LEAST, MOST, SUM
 from coterie.table.roles import RARE_SHARE
@@ -50,11 +50,7 @@ def last_days(ledger: Ledger) -> np.ndarray:
 
 
 def _purchase_columns(bought: Purchases, ledger: Ledger) -> dict[str, pl.Series]:
-    count, summaries = len(ledger.keys), ledger.summaries
-    orders = np.diff(np.searchsorted(ledger.order_days, np.arange(count + 1) << 32))
-    orders += summaries[UNDATED][:, COUNT].astype(np.int64)
-    if bought.invoice:
-        orders += np.bincount(ledger.totals[INVOICES]["owner"].to_numpy(), minlength=count)
+    count, summaries, orders = len(ledger.keys), ledger.summaries, ledger.orders
     money = summaries[SPENT][:, SUM].round(bought.decimals) + 0.0  # which makes -0.0 plain
     columns = {
         FREQUENCY: pl.Series(orders),

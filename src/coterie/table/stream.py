@@ -13,6 +13,7 @@ import polars as pl
 from coterie.compute import progress
 from coterie.compute.parts import LocalParts, Parts
 from coterie.compute.samples import sample_rows
+from coterie.table.cells import detached
 from coterie.table.wording import counted
 
 Result = TypeVar("Result")
@@ -119,12 +120,7 @@ def open_stream(
 def _take(total: int, size: int, batch: Batch, start: int) -> tuple[int, Batch]:
     positions, length = sample_rows(total, size), batch.cells.height
     own = positions[slice(*positions.searchsorted([start, start + length]))] - start
-    return length, Batch(_detached(batch.cells[own]), batch.oddities)
-
-
-def _detached(cells: pl.DataFrame) -> pl.DataFrame:
-    """Picked rows keep alive all the text that they were picked from, until they are copied."""
-    return pl.DataFrame.deserialize(cells.serialize()) if pl.Object not in cells.dtypes else cells
+    return length, Batch(detached(batch.cells[own]), batch.oddities)
 
 
 def joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

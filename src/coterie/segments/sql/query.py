@@ -22,7 +22,7 @@ from coterie.table.wording import quoted
 _MOST_STEPS_AT_ONCE = 1_600
 _MOST_TERMS = 50_000
 _TABLE_PART = r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^\]]+)\]|([^.]+)'
-_CASES = {None: str, "lower": str.lower, "upper": str.upper}
+_CASES: dict[str | None, Callable[[str], str]] = {None: str, "lower": str.lower, "upper": str.upper}
 
 
 @dataclass(frozen=True)
