@@ -4,6 +4,7 @@ python -m benchmarks.predict [false|true|real] [REPEATS]
 """
 
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -38,6 +39,7 @@ def made_table(rng, rows, truth, target="two classes", columns=8):
     return pl.DataFrame(named | {"kind": np.array(list("pqr"))[kinds], "y": y})
 
 
+@patch("coterie.studies.predict.trial.boosted_predictions", lambda *_: 0.5)  # they decide nothing
 def claims(truth, repeats):
     print_header(f"target follows {truth}", "rows", "`predict`", "the estimators")
     for target in ("two classes", "a rare class", "three classes", "a number"):
