@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from coterie import metrics as metrics
     from coterie.api.assignment import assign as assign
     from coterie.api.model import load as load
+    from coterie.api.peers import peers as peers
     from coterie.api.prediction import predict as predict
     from coterie.api.refreshing import refresh as refresh
     from coterie.api.segmentation import segment as segment
@@ -35,6 +36,7 @@ _HOMES = {
     "SegmentedRegressor": "coterie.estimators.segmented.classes",
     "choose_k": "coterie.selection.choose",
     "load": "coterie.api.model",
+    "peers": "coterie.api.peers",
     "predict": "coterie.api.prediction",
     "refresh": "coterie.api.refreshing",
     "segment": "coterie.api.segmentation",

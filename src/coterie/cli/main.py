@@ -8,6 +8,7 @@ import click
 
 from coterie import __version__
 from coterie.cli.assign import assign
+from coterie.cli.peers import peers
 from coterie.cli.predict import predict
 from coterie.cli.refresh import refresh
 from coterie.cli.segment import segment
@@ -25,12 +26,15 @@ coterie.add_command(segment)
 coterie.add_command(assign)
 coterie.add_command(refresh)
 coterie.add_command(sql)
+coterie.add_command(peers)
 coterie.add_command(sites)
 coterie.add_command(predict)
 
 
 def main() -> None:
     gc.set_threshold(200_000)  # imports make many objects and no garbage
+    # Work that often lets go of the GIL must not wait 5 ms for it each time, while a report loads.
+    sys.setswitchinterval(1e-4)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

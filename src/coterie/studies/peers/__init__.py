@@ -1,0 +1,1 @@
+"""Peer groups: judging each row against the rows that are like it."""
