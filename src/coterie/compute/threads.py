@@ -102,7 +102,9 @@ class Team:
         for _ in results:
             if error := outcomes.get():
                 raise error
-        return results
+        # A job that is still in the queue must keep nothing alive.
+        done, results, task = results, [], None  # type: ignore[assignment]
+        return done
 
     def lend(self, job: Callable[[], Any], helpers: int) -> None:
         """Hand `job` to one of at least that many helpers, without waiting for it."""

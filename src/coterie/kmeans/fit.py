@@ -72,7 +72,7 @@ def _fit_rows(X: np.ndarray, weights: np.ndarray | None, plan: Plan, team: Team)
     kept, kept_weights, unit = _rows_that_count(X, weights, merge=not given)
     rows = MemoryRows(kept, kept_weights, team, np.concatenate(given) if given else None)
     starts = given or plan.drawn_starts(rows, np.random.default_rng(plan.seed))
-    fit = best_run(rows, starts, plan, unit, X.dtype)
+    fit = best_run(rows, starts, plan, unit, X.dtype, team)
     if fit.found < plan.k or kept is not X:
         del rows  # their bounds make room
         team.recall()

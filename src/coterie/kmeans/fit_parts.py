@@ -74,7 +74,7 @@ def fit_parts(X: LargeArray, weights: Any, plan: Plan) -> KMeansFit:
     rows = MatrixRows(parts, counted, largest, X.dtype.itemsize == 4)
     with Team(plan.n_jobs) as team:
         starts = given or list(_starts_from_sample(rows, plan, team))
-    fit = best_run(rows, starts, plan, unit, X.dtype)
+        fit = best_run(rows, starts, plan, unit, X.dtype, team)
     labels = Centres(fit.centres, plan.cosine, 1).nearest(X, lengths)
     return replace(fit, labels=labels, inertia=fit.inertia + blank_weight)
 

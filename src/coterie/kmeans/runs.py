@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coterie.compute import progress
+from coterie.compute.threads import Team
 from coterie.kmeans.lloyd import Descent, Ending, lloyd
 from coterie.kmeans.rows.memory import MemoryRows
 from coterie.kmeans.rows.protocol import Rows, StartableRows
@@ -82,10 +83,15 @@ class Plan(NamedTuple):
 
 
 def best_run(
-    rows: StartableRows, starts: Iterable[np.ndarray], plan: Plan, weight_unit: float, dtype: Any
+    rows: StartableRows,
+    starts: Iterable[np.ndarray],
+    plan: Plan,
+    weight_unit: float,
+    dtype: Any,
+    team: Team,
 ) -> KMeansFit:
     """The rows' weights are in units of `weight_unit`. Unless `found` is k, relabel the rows."""
-    moving: Rows = SphereRows(rows, dtype) if plan.cosine else rows
+    moving: Rows = SphereRows(rows, dtype, team) if plan.cosine else rows
 
     def in_callers_units(error: float) -> float:
         # Between rows of length 1, the squared distance is twice the cosine distance.

@@ -2,17 +2,22 @@
 
 With few clusters, independent swap searches run side by side: on all rows if they are few, and
 otherwise each on its own sample. Samples cannot tell close optima apart, so the results then race
-on more rows. With many clusters, a split-and-merge search does better. Either way the caller
-finishes on all rows. No budget follows the clock or the threads, so a seed decides the result.
+on more rows. With many clusters, a split-and-merge search does better. Wide rows are searched on
+their leading principal components, which hold what sets k centres apart (Drineas et al., 2004). In
+every case the caller finishes on all rows.
+No budget follows the clock or the threads, so a seed decides the result.
 """
 
 import numpy as np
 
 from coterie.compute import progress
+from coterie.compute.components import dense_components
+from coterie.compute.simd import LANES
 from coterie.compute.threads import Team
 from coterie.kmeans.lloyd import lloyd
 from coterie.kmeans.plus_plus import plus_plus
 from coterie.kmeans.rows.memory import MemoryRows
+from coterie.kmeans.rows.state import round_up
 from coterie.kmeans.sampling import draw_samples
 from coterie.kmeans.split_merge import split_merge_search
 from coterie.kmeans.swaps import cycles_per_sweep, swap_search
@@ -28,6 +33,8 @@ _SWEEPS = 150
 _SPARE_CYCLES = 3.6e5  # for each cluster, up to ten: a millisecond in all, which any job can spare
 _SAMPLE_ROWS = 3000
 _ROWS_PER_CLUSTER = 150
+_MOST_DIRECTIONS = 128
+_VISIBLE = 1e-4  # the least share of the scores' squares that the clusters may leave
 _RACE_ITERATIONS = 30  # reached only on a flat landscape, where any start would take longer still
 
 
@@ -51,11 +58,34 @@ def search(
         rows = draw_samples(rows, k, size, 1, rng)[0].rows_of(rows.X, rows.team)
     if k > _FEW_CLUSTERS and sweep > _TINY_SWEEP:
         return _search_many(rows, k, count, rng)
+    directions = directions_for(k)
+    if columns >= 3 * directions and sweep > _TINY_SWEEP / 2:
+        scores = dense_components(rows.quantised.words, rows.weights, directions, rng, rows.team)
+        labels = search_components(scores, rows.weights, k, rng, rows.team)
+        if labels is not None:
+            return rows.means_of(labels, k)
     if sweep < _SMALL_SWEEP or count <= _SAMPLE_ROWS * (2 if sweep > _LARGE_SWEEP else 4):
         return _swap_on_all(rows, k, _SPARE_CYCLES * min(k, 10) / sweep, rng)
     winner, flat = _race(rows, _swap_on_samples(rows, k, 8, rng))
     # The small dips of a flat landscape are noise to a sample, and must be found on more rows.
     return split_merge_search(rows, winner, rng) if flat and k >= _FEWEST_TO_RESHUFFLE else winner
+
+
+def directions_for(k: int) -> int:
+    return round_up(min(2 * k + 8, k + 40, _MOST_DIRECTIONS), LANES)
+
+
+def search_components(
+    scores: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator, team: Team
+) -> np.ndarray | None:
+    """The rows' labels; None where rounding in the scores may have hidden groups."""
+    rows = MemoryRows(scores, weights, team)
+    start = search(rows, k, rng)
+    rows.forget()
+    lloyd(rows, start, 20, 1e-3)
+    total = np.einsum("ij,ij->i", scores, scores, dtype=np.float64)
+    total = (total * weights if weights.size else total).sum()
+    return rows.labels if rows.error() / rows.scale / rows.scale > _VISIBLE * total else None
 
 
 def _search_many(rows: MemoryRows, k: int, count: int, rng: np.random.Generator) -> np.ndarray:

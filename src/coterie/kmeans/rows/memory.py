@@ -12,7 +12,8 @@ from coterie.compute.threads import Team, chunk_spans
 from coterie.kmeans.rows.assigner import Assigner
 from coterie.kmeans.rows.protocol import Assigned, Step
 from coterie.kmeans.rows.refill import equal_rows, farthest_rows
-from coterie.kmeans.rows.sums import force, summarise
+from coterie.kmeans.rows.state import zero_sums
+from coterie.kmeans.rows.sums import add_rows, force, step_from, summarise
 
 
 class MemoryRows:
@@ -53,6 +54,12 @@ class MemoryRows:
             force(self._assigner.state, rows, label)
         self._error = None
         return summarise(self._assigner.state)
+
+    def means_of(self, labels: np.ndarray, k: int) -> np.ndarray:
+        """Of groups of the caller's making. A group with no rows gets the first row."""
+        spare, sums = self.X[[0] * k].astype(np.float64), zero_sums(1, k, self.X.shape[1])
+        add_rows(self.X, self.weights, labels, spare, self.scale, sums[0])
+        return step_from(sums, spare, self.scale, self.X.itemsize == 4).means
 
     def error(self) -> float:
         if self._error is None:

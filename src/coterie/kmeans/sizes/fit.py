@@ -79,7 +79,7 @@ def fit_limited(
 
         def descend(start: Start) -> tuple[float, KMeansFit, Outcome]:
             rows.prices[:] = start.prices
-            fit = best_run(rows, [start.centres], plan, unit, np.float64)
+            fit = best_run(rows, [start.centres], plan, unit, np.float64, team)
             return rows.error(), fit, rows.outcome()
 
         _, fit, outcome = min(map(descend, starts), key=lambda run: run[0])

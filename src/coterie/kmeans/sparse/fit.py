@@ -40,7 +40,7 @@ def fit_sparse(matrix: Any, weights: Any, plan: Plan) -> KMeansFit:
         largest = max([X.largest, *(float(max(-start.min(), start.max())) for start in given)])
         rows = SparseRows(narrow, weights, plan.k, largest, team)
         given = [np.ascontiguousarray(start[:, used]) for start in given]
-        fit = best_run(rows, given or sparse_starts(rows, plan), plan, unit, dtype)
+        fit = best_run(rows, given or sparse_starts(rows, plan), plan, unit, dtype, team)
         labels = fit.labels if fit.found == plan.k else nearest_to_sparse(narrow, fit.centres, team)
     if plan.cosine:
         labels[lengths == 0] = 0
