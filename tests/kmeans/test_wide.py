@@ -86,3 +86,31 @@ def test_a_matrix_too_large_to_be_dense_is_never_made_so():
         tracemalloc.stop()
     assert same_groups(labels, truth)
     assert peak < 300e6
+
+
+@pytest.mark.parametrize("factor", [0, 1e-200, 1e-20, 1e20, 1e200])
+def test_new_sparse_rows_may_be_of_any_size(factor):
+    X = topics(300, 900, 4)[0].tocsr()
+    model, rows = KMeans(4, random_state=0).fit(X), X[:3] * factor
+    np.testing.assert_allclose(model.transform(rows), model.transform(rows.toarray()))
+    if factor < 1e100:
+        assert model.score(rows) == pytest.approx(model.score(rows.toarray()))
+
+
+@pytest.mark.parametrize("at", [0, 17, -1])
+@pytest.mark.parametrize(
+    ("value", "message"), [(np.nan, "NaN"), (-np.inf, "inf"), (-1e300, "limit")]
+)
+def test_a_bad_stored_value_is_named(at, value, message):
+    X = topics(301, 900, 4)[0].tocsr()
+    X.data[at] = value
+    with pytest.raises(ValueError, match=message):
+        KMeans(2).fit(X)
+
+
+def test_a_cell_that_is_stored_twice_counts_as_its_sum():
+    cells = topics(300, 900, 4)[0]
+    twice = sparse.csr_array((cells.data, cells.col, np.arange(301) * 30), cells.shape)
+    models = [KMeans(4, init=cells.toarray()[:4]).fit(own) for own in (twice, cells.toarray())]
+    assert models[0].inertia_ == pytest.approx(models[1].inertia_)
+    assert twice.nnz == 9000

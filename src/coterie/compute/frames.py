@@ -78,7 +78,8 @@ def _copy(source: Pointer, target: Pointer, count: int, stride: int) -> None:
 @kernel
 def _gather(places: np.ndarray, start: int, rows: np.ndarray) -> None:
     width = rows.shape[1]
-    run = max(64, 2048 // width)  # these rows stay in the cache until they are whole
+    # The processor fetches ahead in a few columns at once, or else along one long run.
+    run = 24 if width <= 24 else 256
     for first in range(0, len(rows), run):
         count, at = min(run, len(rows) - first), start + first
         for column in range(width):

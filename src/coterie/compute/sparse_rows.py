@@ -5,12 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from coterie.compute import simd
 from coterie.compute.checks import float_type, not_finite, read_only
 from coterie.compute.exact import to_unit_length
 from coterie.compute.jit import kernel
-from coterie.compute.quantised import require_workable
-from coterie.compute.simd import pointer
-from coterie.compute.threads import spans
+from coterie.compute.quantised import LARGEST_VALUE, require_workable
+from coterie.compute.simd import LANES, pointer
+from coterie.compute.threads import Team, spans
+
+_REPEATED, _OUTSIDE = 1, 2
+_VALUES_TO_SHARE = 100_000
 
 
 class Sparse(NamedTuple):
@@ -39,7 +43,7 @@ class Sparse(NamedTuple):
         return spans(self.height, -(-self.height // pieces))
 
 
-def as_sparse(X: Any) -> Sparse:
+def as_sparse(X: Any, team: Team | None = None) -> Sparse:
     """The matrix's own arrays where they will do. NaN and infinity are refused."""
     if X.ndim != 2 or 0 in X.shape:
         raise ValueError(f"X must be a table of at least one row and column, not shape {X.shape}.")
@@ -49,33 +53,48 @@ def as_sparse(X: Any) -> Sparse:
         raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {2**31 - 1:,}.")
     X = X.tocsr()
     count = X.indptr[-1]
-    values = read_only(np.require(X.data[:count], float_type(X.dtype), ["C", "A"]))
-    columns = read_only(np.require(X.indices[:count], np.int32, ["C", "A"]))
+    values = read_only(np.ascontiguousarray(X.data[:count], float_type(X.dtype)))
+    columns = read_only(np.ascontiguousarray(X.indices[:count], np.int32))
     starts = read_only(X.indptr.astype(np.int64))
-    if count and not 0 <= columns.min() <= columns.max() < X.shape[1]:
+    rows = Sparse(values, columns, starts, X.shape[1], 0.0)
+    team = team or Team(1)
+    pieces = spans(rows.height, -(-rows.height // (team.size if count > _VALUES_TO_SHARE else 1)))
+    found = team.map(lambda span: _inspect(rows, np.zeros(rows.width, np.int32), *span), pieces)
+    faults, largest = max(own[0] for own in found), max(own[1] for own in found)
+    if faults == _OUTSIDE:
         raise ValueError("The sparse matrix stores a value outside its columns.")
-    if _repeats_a_cell(columns, starts, np.zeros(X.shape[1], np.int64)):
+    if faults == _REPEATED:
         X = X.copy()
         X.has_canonical_format = False
         X.sum_duplicates()
-        return as_sparse(X)
-    largest = float(np.maximum(-values.min(initial=0), values.max(initial=0)))
-    if not math.isfinite(largest):
-        at = int(np.isfinite(values).argmin())
-        raise not_finite(values[at], int(starts.searchsorted(at, "right")) - 1, columns[at])
-    require_workable(np.array([[largest]]))
-    return Sparse(values, columns, starts, X.shape[1], largest)
+        return as_sparse(X, team)
+    if not largest <= LARGEST_VALUE:
+        if not np.isfinite(values[at := int(np.isfinite(values).argmin())]):
+            raise not_finite(values[at], int(starts.searchsorted(at, "right")) - 1, columns[at])
+        require_workable(np.array([[largest]]))
+    return rows._replace(largest=largest)
 
 
 @kernel
-def _repeats_a_cell(columns: np.ndarray, starts: np.ndarray, last_rows: np.ndarray) -> bool:
-    for row in range(len(starts) - 1):
-        for at in range(starts[row], starts[row + 1]):
-            last = pointer(last_rows, pointer(columns, at)[0])
-            if last[0] == row + 1:
-                return True
-            last[0] = row + 1
-    return False
+def _inspect(X: Sparse, last_rows: np.ndarray, start: int, stop: int) -> tuple[int, float]:
+    """The worst fault in where values are stored, and the largest size: infinite for a NaN."""
+    first, end, repeats = X.starts[start], X.starts[stop], False
+    columns, values = pointer(X.columns, 0), pointer(X.values, 0)
+    for row in range(start, stop):
+        mark = np.int32(row - start + 1)
+        for at in range(X.starts[row], X.starts[row + 1]):
+            if np.uint32(columns[at]) >= X.width:
+                return _OUTSIDE, 0.0
+            last = pointer(last_rows, columns[at])
+            repeats, last[0] = repeats | (last[0] == mark), mark
+    sizes, whole = simd.splat(X.values.dtype.type(0)), end - (end - first) % LANES
+    for at in range(first, whole, LANES):
+        own = simd.load(values, at)
+        sizes = simd.maximum(simd.where(own == own, simd.maximum(own, 0 - own), np.inf), sizes)
+    largest = np.float64(simd.largest(sizes))
+    for at in range(whole, end):
+        largest = max(largest, abs(values[at]) if values[at] == values[at] else np.inf)
+    return _REPEATED * repeats, largest
 
 
 def unit_sparse_rows(X: Sparse) -> tuple[Sparse, np.ndarray]:

@@ -102,7 +102,7 @@ class Centres:
 
     def _rows(self, X: Any, team: Team) -> tuple[Any, np.ndarray]:
         """The rows that distances are measured from, and which of them have no direction."""
-        rows = as_sparse(X) if is_sparse(X) else as_matrix(X)
+        rows = as_sparse(X, team) if is_sparse(X) else as_matrix(X)
         if not self.cosine:
             return rows, np.empty(0, np.intp)
         if isinstance(rows, np.ndarray):

@@ -37,10 +37,9 @@ def tabulate(X: Sparse, centres: np.ndarray, exact_scale: float, dtype: type, te
     """The table of float64 centres, for the rows of X: with few rows, only of their columns."""
     (k, width), scale = centres.shape, exact_scale * 2.0**-EXACT_BITS
     by_column, centres = aligned((width, -(-k // LANES) * LANES), dtype), read_only(centres)
-    few = 4 * len(X.columns) < width
+    few = 2 * len(X.columns) < width
     if few:
-        by_column[X.columns] = 0
-        by_column[X.columns, :k] = centres[:, X.columns].T * scale
+        _transpose_some(centres, scale, X.columns, by_column)
     pieces = spans(width, max(_COLUMNS_AT_ONCE, (400_000 if few else 100_000) // k, width // 16))
     parts = np.zeros((len(pieces), k, 2, LANES))
     arguments = centres, scale, exact_scale, by_column[:0] if few else by_column
@@ -86,6 +85,15 @@ def _transpose(
             for column in range(whole, last):
                 value = centre[column] * exact_scale
                 own[0], own[LANES] = add_product(own[0], own[LANES], value, value)
+
+
+@kernel
+def _transpose_some(
+    centres: np.ndarray, scale: float, columns: np.ndarray, by_column: np.ndarray
+) -> None:
+    for column in columns:
+        for label in range(by_column.shape[1]):
+            by_column[column, label] = centres[label, column] * scale if label < len(centres) else 0
 
 
 @kernel
@@ -185,11 +193,11 @@ def _measure(
         squares[row] = exact_squared(X, row, table, labels[row])
 
 
-def to_all_centres(X: Sparse, table: Table, team: Team) -> np.ndarray:
-    """Distances at the table's `scale`, in its dtype, each right to half its digits or more."""
+def to_all_centres(X: Sparse, table: Table, team: Team, factor: float = 1.0) -> np.ndarray:
+    """Distances at the table's `scale` times `factor`, each right to half its digits or more."""
     distances = np.empty((X.height, len(table.centres)), table.squares.dtype)
     team.map(
-        lambda span: _fill(X, table, np.empty_like(table.squares), distances, *span),
+        lambda span: _fill(X, table, factor, np.empty_like(table.squares), distances, *span),
         X.row_spans(2 + len(table.squares) / 3),
     )
     return distances
@@ -197,14 +205,21 @@ def to_all_centres(X: Sparse, table: Table, team: Team) -> np.ndarray:
 
 @kernel
 def _fill(
-    X: Sparse, table: Table, scores: np.ndarray, distances: np.ndarray, start: int, stop: int
+    X: Sparse,
+    table: Table,
+    factor: float,
+    scores: np.ndarray,
+    distances: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
     k, trusted = distances.shape[1], 1 / math.sqrt(table.rounding)
     for row in range(start, stop):
         lowest, length, doubt = _score(X, row, table, pointer(scores, 0))
         own, score = pointer(distances, row * k), pointer(scores, 0)
         for label in range(k):
-            own[label] = math.sqrt(abs(score[label] + length))
+            own[label] = math.sqrt(abs(score[label] + length)) * factor
         for label in range(k if lowest + length < doubt * trusted else 0):
             if score[label] + length < doubt * trusted:
-                own[label] = math.sqrt(exact_squared(X, row, table, label)) * 2.0**-EXACT_BITS
+                exact = math.sqrt(exact_squared(X, row, table, label))
+                own[label] = exact * 2.0**-EXACT_BITS * factor

@@ -13,9 +13,17 @@ from coterie.kmeans.sparse.distances import (
     to_own_centres,
 )
 
+_LONGEST = 2.0**30
+
 
 def _table(X: Sparse, centres: np.ndarray, dtype: type, team: Team) -> Table:
     centres = np.ascontiguousarray(centres, np.float64)
+    # The rows' own scale nearly always suits the centres too, which spares two passes over them.
+    if X.largest:
+        with np.errstate(all="ignore"):
+            table = tabulate(X, centres, exact_scale_for(X.largest), dtype, team)
+        if table.longest < _LONGEST:
+            return table
     scale = exact_scale_for(max(X.largest, -centres.min(), centres.max()))
     return tabulate(X, centres, scale, dtype, team)
 
@@ -26,8 +34,7 @@ def nearest_to_sparse(X: Sparse, centres: np.ndarray, team: Team) -> np.ndarray:
 
 def sparse_distances(X: Sparse, centres: np.ndarray, team: Team) -> np.ndarray:
     table = _table(X, centres, X.values.dtype.type, team)
-    distances = to_all_centres(X, table, team)
-    return np.ldexp(distances, -int(np.log2(table.scale)), out=distances)
+    return to_all_centres(X, table, team, 1 / table.scale)
 
 
 def sparse_error(X: Sparse, centres: np.ndarray, weights: np.ndarray | None, team: Team) -> float:
