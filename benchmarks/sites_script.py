@@ -65,7 +65,7 @@ def main(table, k, objective, folder):
     where, gains, reach = figure.subplots(3)
     where.scatter(some["lon"], some["lat"], c=some["site"])
     gains.plot(curve.keys(), [mean for mean, _ in curve.values()])
-    reach.ecdf(some["distance_km"], weights=some["demand"])
+    reach.ecdf(some["distance_km"].to_numpy(), weights=some["demand"].to_numpy())
     figure.savefig(Path(folder, "report.png"))
 
 

@@ -94,15 +94,15 @@ def estimator(classes, method, rows):
 
 def cases():
     for way, ending in FORMATS.items():
-        sizes = (200, 5_000, 50_000) if way == "Excel" else (200, 50_000, 500_000)
+        sizes = (200, 2_000, 20_000) if way == "Excel" else (200, 20_000, 200_000)
         yield Case("`coterie sites`", way, PLACING, sizes, partial(sites_command, ending))
     ways = [("pandas", "mean"), ("Polars", "mean"), ("Polars", "worst"), ("Polars", "squared")]
     for way, objective in ways:
         make = partial(sites_call, way, objective)
-        yield Case("`sites`", f"{way}, {objective}", PLACING, (200, 50_000, 500_000), make)
-    yield Case("`sites`", "40 candidates", "SciPy's milp", (200, 2_000, None), sites_listed)
+        yield Case("`sites`", f"{way}, {objective}", PLACING, (200, 20_000, 200_000), make)
+    yield Case("`sites`", "40 candidates", "SciPy's milp", (200, 1_000, None), sites_listed)
 
-    sizes = (200, 5_000, 50_000)
+    sizes = (200, 2_000, 20_000)
     for way, ending in FORMATS.items():
         yield Case("`coterie predict`", way, SEARCH, sizes, partial(predict_command, ending))
     for way in FRAMES:

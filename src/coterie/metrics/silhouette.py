@@ -6,12 +6,17 @@ from typing import Any
 import numpy as np
 
 from coterie.compute import simd
-from coterie.compute.checks import as_codes, as_matrix, read_only
+from coterie.compute.blas import serial_products
+from coterie.compute.checks import as_codes, as_matrix, is_sparse, read_only
 from coterie.compute.jit import kernel
 from coterie.compute.pairwise import AT_ONCE, in_safe_range, to_two_rows
 from coterie.compute.panels import as_panels
 from coterie.compute.simd import LANES, pointer
 from coterie.compute.threads import Team, spans
+from coterie.metrics.distance_sums import as_square, by_cosines, by_matrix, by_products
+
+# From so many columns and cells, matrix products are quicker than differences.
+_WIDE, _WIDE_CELLS = 32, 50_000
 
 
 def silhouette_samples(
@@ -19,13 +24,45 @@ def silhouette_samples(
 ) -> np.ndarray:
     """Each row's width, from -1 to 1; 0 for a row alone in its group, as in R.
 
-    Metrics other than Euclidean, "precomputed" among them, go to scikit-learn with `options`.
+    "precomputed" takes a square matrix or condensed distances. Metrics other than that, "euclidean"
+    and "cosine" go to scikit-learn with `options`, as do Euclidean distances between sparse rows.
     """
-    if metric != "euclidean" or options:
+    sparse = is_sparse(X)
+    if options or metric not in (["cosine"] if sparse else ["euclidean", "cosine", "precomputed"]):
         from sklearn import metrics
 
         return metrics.silhouette_samples(X, labels, metric=metric, n_jobs=n_jobs, **options)
-    return silhouettes(X, [labels], n_jobs)[0]
+    X = as_square(X) if metric == "precomputed" else X if sparse else as_matrix(X)
+    codes = _group_codes(labels, X.shape[0])
+    sizes = np.bincount(codes)
+    # The products' sums take no more memory than X does, as long as the groups are few.
+    if metric == "euclidean" and X.shape[1] < max(_WIDE, len(sizes), _WIDE_CELLS / len(X)):
+        return silhouettes(X, [codes], n_jobs)[0]
+    way = {"euclidean": by_products, "cosine": by_cosines, "precomputed": by_matrix}[metric]
+    with Team(n_jobs) as team, serial_products():
+        sums_of = way(X, codes, sizes, team)
+        pieces = spans(len(codes), 1 + 1_000_000 // (len(sizes) + X.shape[1] * (not sparse)))
+        parts = team.map(lambda s: _widths(sums_of(slice(*s)), codes[slice(*s)], sizes), pieces)
+    return np.concatenate(parts)
+
+
+def _group_codes(labels: Any, rows: int) -> np.ndarray:
+    names, codes = as_codes(labels, rows)
+    if not 1 < len(names) < rows:
+        raise ValueError(
+            f"Number of labels is {len(names)}. Valid values are 2 to n_samples - 1 (inclusive)."
+        )
+    return codes
+
+
+def _widths(sums: np.ndarray, codes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """From some rows' summed distances to the rows of each group."""
+    own, means = (np.arange(len(codes)), codes), sums / sizes
+    inside, means[own] = sums[own] / np.maximum(sizes[codes] - 1, 1), np.inf
+    nearest = means.min(axis=1)
+    larger = np.maximum(inside, nearest)
+    defined = (sizes[codes] > 1) & (larger > 0)
+    return np.divide(nearest - inside, larger, out=np.zeros(len(codes)), where=defined)
 
 
 def silhouette_score(
@@ -42,9 +79,10 @@ def silhouette_score(
     if sample_size is not None:
         if not isinstance(random_state, np.random.RandomState):
             random_state = np.random.RandomState(random_state)
-        X, labels = np.asarray(X), np.asarray(labels)
-        as_codes(labels, len(X))
-        chosen = random_state.permutation(len(X))[:sample_size]
+        dense = as_square if metric == "precomputed" else np.asarray
+        X = X.tocsr() if is_sparse(X) else dense(X)
+        labels = as_codes(labels, X.shape[0])[1]
+        chosen = random_state.permutation(len(labels))[:sample_size]
         X, labels = X[np.ix_(chosen, chosen) if metric == "precomputed" else chosen], labels[chosen]
     return float(silhouette_samples(X, labels, metric=metric, n_jobs=n_jobs, **options).mean())
 
@@ -52,13 +90,8 @@ def silhouette_score(
 def silhouettes(X: Any, labelings: Sequence[Any], n_jobs: int | None = None) -> np.ndarray:
     """The widths under each of several labelings, for little more than the cost of one."""
     (X,), _ = in_safe_range(as_matrix(X))
-    codes = np.stack([as_codes(labels, len(X))[1] for labels in labelings])
+    codes = np.stack([_group_codes(labels, len(X)) for labels in labelings])
     counts = codes.max(axis=1) + 1
-    for count in counts:
-        if not 1 < count < len(X):
-            raise ValueError(
-                f"Number of labels is {count}. Valid values are 2 to n_samples - 1 (inclusive)."
-            )
     # Sorted, rows that agree under every labeling form runs, and a run's distances add up once.
     order = np.lexsort(codes)
     firsts = np.concatenate([[0], counts.cumsum()])

@@ -1,5 +1,6 @@
 """Sums of squares, under the names that R's `kmeans` gives them."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from coterie.compute.checks import (
     read_only,
     require_finite,
 )
-from coterie.compute.jit import kernel
+from coterie.compute.jit import kernel, subroutine
 from coterie.compute.simd import pointer
 
 
@@ -36,36 +37,57 @@ def sums_of_squares(X: Any, labels: Any, weights: Any = None) -> SumsOfSquares:
     names, codes = as_codes(labels, len(X))
     weights = as_weights(weights, len(X))
     size = np.bincount(codes, weights, len(names))
-    arguments = X, EQUAL_WEIGHTS if weights is None else weights, read_only(codes)
-    divisors = np.where(size > 0, size, 1)[:, None]
-    centres = np.zeros((len(names), X.shape[1]))
-    # The second pass corrects the means, and the third measures from them, so offsets cost nothing.
-    with np.errstate(invalid="ignore", over="ignore"):
-        for _ in range(2):
-            offsets, _squares = _deviations(*arguments, centres)
-            centres += offsets / divisors
-        if not np.isfinite(centres).all():
-            require_finite(X)
-        offsets, withinss = _deviations(*arguments, centres)
-        residuals = offsets / divisors
-        withinss = np.maximum(withinss - (offsets * residuals).sum(axis=1), 0)
-        apart = centres - centres[size.argmax()] + residuals
-        apart -= np.average(apart, axis=0, weights=size)
-        betweenss = float((size * (apart**2).sum(axis=1))[size > 0].sum())
-    centres[size == 0] = np.nan
-    within = float(withinss.sum())
-    return SumsOfSquares(within + betweenss, withinss, within, betweenss, size, centres, names)
-
-
-def _deviations(
-    X: np.ndarray, weights: np.ndarray, codes: np.ndarray, centres: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    offsets, squares = np.zeros_like(centres), np.zeros_like(centres)
-    _sum_deviations(X, weights, codes, centres, offsets, squares)
-    return offsets, squares.sum(axis=1)
+    centres, withinss = np.empty((len(names), X.shape[1])), np.zeros(len(names))
+    rows = X, EQUAL_WEIGHTS if weights is None else weights, read_only(codes)
+    scratch = np.empty((2, *centres.shape))
+    within, between = _split(*rows, size.astype(np.float64), centres, withinss, scratch)
+    if not math.isfinite(within):
+        require_finite(X)
+    return SumsOfSquares(within + between, withinss, within, between, size, centres, names)
 
 
 @kernel
+def _split(
+    X: np.ndarray,
+    weights: np.ndarray,
+    codes: np.ndarray,
+    size: np.ndarray,
+    centres: np.ndarray,
+    withinss: np.ndarray,
+    scratch: np.ndarray,
+) -> tuple[float, float]:
+    """The second pass measures from the first one's means, so that offsets cost no digits."""
+    groups, columns = centres.shape
+    offsets, squares = scratch[0], scratch[1]
+    largest, total = 0, 0.0
+    for group in range(groups):
+        largest, total = group if size[group] > size[largest] else largest, total + size[group]
+    for turn in range(2):
+        for group in range(groups):
+            for column in range(columns):
+                moved = offsets[group, column] / (size[group] or 1)
+                centres[group, column] = centres[group, column] + moved if turn else 0.0
+                offsets[group, column] = squares[group, column] = 0.0
+        _sum_deviations(X, weights, codes, centres, offsets, squares)
+
+    within = between = 0.0
+    for column in range(columns):
+        origin, mean = centres[largest, column], 0.0
+        for group in range(groups):
+            residual = offsets[group, column] / (size[group] or 1)
+            own = squares[group, column] - offsets[group, column] * residual
+            withinss[group] += 0.0 if own < 0 else own
+            offsets[group, column] = apart = centres[group, column] - origin + residual
+            centres[group, column] += residual if size[group] else np.nan
+            mean += apart * (size[group] / total)
+        for group in range(groups):
+            between += size[group] * (offsets[group, column] - mean) ** 2 if size[group] else 0.0
+    for group in range(groups):
+        within += withinss[group]
+    return within, between
+
+
+@subroutine
 def _sum_deviations(
     X: np.ndarray,
     weights: np.ndarray,

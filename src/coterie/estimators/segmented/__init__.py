@@ -1,1 +1,1 @@
-"""One model for each segment. Only `classes` imports scikit-learn."""
+"""One model for each segment. `coterie predict` uses the parts that need no scikit-learn."""

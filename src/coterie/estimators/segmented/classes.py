@@ -7,15 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import _safe_indexing, check_array, check_X_y, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from coterie.compute.threads import Team
+from coterie.compute.blas import serial_products
+from coterie.compute.checks import require_finite
+from coterie.compute.threads import Team, spans
 from coterie.estimators.segmented import choice
-from coterie.estimators.segmented.blas import serial_products
 from coterie.estimators.segmented.learners import Wrapped, as_estimator
 from coterie.estimators.segmented.linear import Linear
 from coterie.estimators.segmented.parts import (
@@ -27,7 +27,9 @@ from coterie.estimators.segmented.parts import (
     predictions_by_k,
 )
 from coterie.estimators.segmented.scores import score
-from coterie.estimators.validation import require, seed_from
+from coterie.estimators.segmented.space import standardisation, standardised
+from coterie.estimators.validation import checked_rows, require, seed_from
+from coterie.kmeans.predict import nearest_centres
 
 _PARAMETERS = """
     The rows are standardised and divided by k-means, and each segment gets a model of its own. A
@@ -87,9 +89,6 @@ class _Segmented(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self._answers(X, lambda model, own: model.predict(own))
-
     def predict_segment(self, X: Any) -> np.ndarray:
         """Each row's segment, from 0."""
         rows = self._checked_rows(X)
@@ -138,11 +137,12 @@ class _Segmented(BaseEstimator):
             k = 1 if self.k == "auto" else int(self.k)
             if self.k == "auto" and len(ks) > 1 and _can_be_folded(y, learner.classes, self.cv):
                 k = self._choose(learner, inputs, X, y, ks, rng, seed)
-            self._mean, self._scale = _standardisation(X)
+            self._mean, self._scale = standardisation(X)
             rows = self._rows(inputs, X, self._mean, self._scale)
             (parts,) = fit_parts(learner, rows, y, [k], seed, self.min_size)
 
         if self.estimator is None:
+            self._linear = np.array([(parts.overall if m is None else m).T for m in parts.models])
             overall, *models = (
                 None if model is None else as_estimator(model, self._mean, self._scale, labels)
                 for model in (parts.overall, *parts.models)
@@ -171,7 +171,7 @@ class _Segmented(BaseEstimator):
 
         def held_out(fold: int) -> np.ndarray:
             train, test = chosen[folds != fold], tested[fold]
-            scaling = _standardisation(X[train])
+            scaling = standardisation(X[train])
             known, new = (
                 self._rows(learner.take(inputs, own), X[own], *scaling) for own in (train, test)
             )
@@ -189,7 +189,7 @@ class _Segmented(BaseEstimator):
 
     def _rows(self, inputs: Any, X: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> Rows:
         """For fitting. The default models see the standardised columns, and a 1."""
-        space = _standardised(X, mean, scale)
+        space = standardised(X, mean, scale)
         if self.estimator is None:
             inputs = np.column_stack([space, np.ones(len(X))])
         return Rows(inputs, space)
@@ -197,13 +197,30 @@ class _Segmented(BaseEstimator):
     def _checked_rows(self, given: Any) -> Rows:
         check_is_fitted(self)
         X = self._validated(given, reset=False)
-        return Rows(self._inputs(given, X), _standardised(X, self._mean, self._scale))
+        return Rows(self._inputs(given, X), standardised(X, self._mean, self._scale))
 
     def _answers(self, X: Any, ask: Any) -> np.ndarray:
         rows = self._checked_rows(X)
         return self._parts.answers(
             self._wrapped, rows, self._parts.segments(rows, self.n_jobs), ask
         )
+
+    def _linear_outputs(self, given: Any) -> np.ndarray:
+        """Rows × outputs from the default models, a block at a time."""
+        check_is_fitted(self, "k_")
+        X, learner = checked_rows(self, given, fitting=False), Linear(self._wrapped.classes)
+
+        def outputs(span: tuple[int, int]) -> np.ndarray:
+            space = standardised(X[slice(*span)], self._mean, self._scale, np.nan)
+            segments = nearest_centres(space, self._parts.centres, 1)  # refuses NaN
+            return learner.predict_each(self._linear, segments, space)
+
+        with Team(self.n_jobs) as team:
+            try:
+                return np.concatenate(team.map(outputs, spans(len(X), 1 + 200_000 // X.shape[1])))
+            except ValueError:
+                require_finite(X)  # to name the row in X, not in a block
+                raise
 
 
 def _numbers_among_text(X: Any) -> list[int] | None:
@@ -216,19 +233,6 @@ def _numbers_among_text(X: Any) -> list[int] | None:
 def _can_be_folded(y: np.ndarray, classes: int, folds: int) -> bool:
     """Whether every fold would hold two classes."""
     return not classes or int(np.sum(np.bincount(y) >= folds)) >= 2
-
-
-def _standardisation(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    with np.errstate(invalid="ignore", divide="ignore"):  # a column may be all gaps
-        scaler = StandardScaler().fit(X)
-    return np.nan_to_num(scaler.mean_), np.nan_to_num(scaler.scale_, nan=1.0)
-
-
-def _standardised(X: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    space = np.subtract(X, mean, order="C")
-    space /= scale
-    space[np.isnan(space)] = 0
-    return space
 
 
 def _gives_probabilities(self: "SegmentedClassifier") -> bool:
@@ -253,8 +257,17 @@ class SegmentedClassifier(ClassifierMixin, _Segmented):
             raise ValueError(f"y needs at least 2 classes, and has only one class: {y[0]!r}.")
         return self._fit(X, matrix, codes, self.classes_)
 
+    def predict(self, X: Any) -> np.ndarray:
+        if self.estimator is None:
+            likeliest = self.predict_proba(X).argmax(axis=1)
+            return self.classes_[likeliest]
+        return self._answers(X, lambda model, own: model.predict(own))
+
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
+        if self.estimator is None:
+            chances = self._linear_outputs(X)
+            return chances if chances.shape[1] > 1 else np.hstack([1 - chances, chances])
         return self._answers(X, lambda model, own: self._wrapped.by_class(model, own))
 
     @available_if(_gives_only_decisions)
@@ -272,3 +285,8 @@ class SegmentedRegressor(RegressorMixin, _Segmented):
     def fit(self, X: Any, y: Any) -> Self:
         matrix, y = self._validated(X, y, y_numeric=True)
         return self._fit(X, matrix, y.astype(np.float64), None)
+
+    def predict(self, X: Any) -> np.ndarray:
+        if self.estimator is None:
+            return self._linear_outputs(X)[:, 0]
+        return self._answers(X, lambda model, own: model.predict(own))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coterie.compute.jit import kernel
 from coterie.compute.threads import spans
 
 _ABSENT = -1e3  # the intercept of a class that a segment never saw
@@ -50,6 +51,26 @@ class Linear:
 
     def predict(self, model: np.ndarray, X: np.ndarray) -> np.ndarray:
         return _probabilities(model.T @ X.T)[0].T if self.classes else X @ model
+
+    def predict_each(self, models: np.ndarray, segments: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """Each row by its segment's model, of k × outputs × features. Here X lacks the 1."""
+        scores = np.empty((models.shape[1], len(X)))
+        _score_each(np.ascontiguousarray(models), segments, X, scores)
+        return (_probabilities(scores)[0] if self.classes else scores).T
+
+
+@kernel
+def _score_each(
+    models: np.ndarray, segments: np.ndarray, X: np.ndarray, scores: np.ndarray
+) -> None:
+    columns = X.shape[1]
+    for row in range(len(X)):
+        for output in range(len(scores)):
+            model = models[np.uint32(segments[row]), output]
+            score = model[columns]
+            for column in range(columns):
+                score += model[column] * X[row, column]
+            scores[output, row] = score
 
 
 def _probabilities(scores: np.ndarray) -> tuple[np.ndarray, float]:

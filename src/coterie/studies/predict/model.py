@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coterie.compute.blas import serial_products
 from coterie.compute.threads import Team, spans
-from coterie.estimators.segmented.blas import serial_products
 from coterie.estimators.segmented.linear import Linear
 from coterie.estimators.segmented.parts import Parts
 from coterie.studies.predict.columns import rows_of

@@ -11,10 +11,10 @@ from itertools import combinations
 import numpy as np
 
 from coterie.compute import progress
+from coterie.compute.blas import serial_products
 from coterie.compute.memory import available_memory, require_memory
 from coterie.compute.threads import Team, thread_count
 from coterie.estimators.segmented import choice
-from coterie.estimators.segmented.blas import serial_products
 from coterie.estimators.segmented.choice import FOLDS
 from coterie.estimators.segmented.linear import Linear
 from coterie.estimators.segmented.parts import FEWEST_ROWS, Parts, Rows, fit_parts, predictions_by_k

@@ -1,4 +1,4 @@
-"""Keeping BLAS to one thread while the folds fill the cores. Its sums then repeat, too."""
+"""Keeping BLAS to one thread while a `Team` fills the cores. Its sums then repeat, too."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
