@@ -151,3 +151,15 @@ def test_public_transactions():
     table = rolled(outside("tables/online_retail_2010-12-01.csv"), per="CustomerID", **options)
     assert (table.rows, table.cells.row(0)[:4]) == (98, ("17850.0", 0, 10, 1499.34))
     assert 'Left out 1,140 lines with no "CustomerID".' in table.notes
+
+
+def test_streamed_lines_give_the_same_table_and_tell_what_was_skipped(tmp_path, request):
+    lines = sales_lines(900).sort("day")
+    text = lines.write_csv(date_format="%d/%m/%Y").splitlines(keepends=True)
+    (path := tmp_path / "lines.csv").write_text("".join([*text[:2000], text[0], *text[2000:]]))
+    whole = segment(path, 3, **PURCHASES, invoice="invoice")
+    request.getfixturevalue("small_budget")
+    streamed = segment(path, 3, **PURCHASES, invoice="invoice")
+    for result in (streamed, whole.assign(path), whole.refresh(path)):
+        assert result.table.equals(whole.table)
+        assert "Further down, skipped 1 row" in " ".join(result.notes)

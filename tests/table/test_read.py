@@ -12,6 +12,7 @@ import xlsxwriter
 
 from coterie.table import limits
 from coterie.table.read import read_table
+from coterie.table.write import write_table
 
 HEADER = ["name", "city", "orders", "spend"]
 
@@ -68,6 +69,12 @@ SAVINGS = {
     "repeated header": (lambda t: after_row(t, -3, ",".join(HEADER) + "\n"), "repeated header"),
     "total": (lambda t: t + "Total,,12,345.5\n", "1 totals row"),
     "subtotal": (lambda t: after_row(t, 9, ",Lyon Total,12,345.5\n"), "row 10"),
+    "sections": (
+        lambda t: after_row(after_row(t, -5, "\nSouth region,,,\n"), 1, "North region,,,\n"),
+        "2 section headings (rows 2 and",
+    ),
+    "table below": (lambda t: t + "\nBy city\ncity,shops,staff\nLyon,2,9\nPeña,1,4\n", "shorter"),
+    "table above": (lambda t: "city,shops,staff,m2\nLyon,2,9,80\nPeña,1,4,35\n\n" + t, "shorter"),
     "footnote": (lambda t: t + "\nSource: the sales system\n", "1 footnote"),
 }
 
@@ -88,6 +95,7 @@ def test_every_way_of_saving_gives_the_same_cells(tmp_path, saving, count):
     [
         ("x,Lyon,1\n", ("x", "Lyon", "1", None), "fewer cells"),
         ("x,Lyon,1,2,3\n", ("x", "Lyon", "1", "2", "3"), "more cells"),
+        ("c9999,,,\n", ("c9999", None, None, None), None),
         ("x,Lyon,1,\n", ("x", "Lyon", "1", None), None),
         ('x,"a,\nb",1,2\n', ("x", "a,\nb", "1", "2"), None),
         ('x,5" disk,1,2\n', ("x", '5" disk', "1", "2"), None),
@@ -245,6 +253,34 @@ def test_a_workbook_keeps_its_types_and_skips_its_notes(tmp_path):
     assert read_table(path, sheet="notes").cells.rows() == [("first",)]
     with pytest.raises(ValueError, match='Did you mean "Data"'):
         read_table(path, sheet="Dta")
+
+
+def test_a_chart_sheet_is_passed_over_and_mixed_dates_are_written_back_as_they_were(
+    tmp_path, capfd
+):
+    day = datetime.datetime(2024, 2, 19)
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"default_date_format": "dd/mm/yy"}) as book:
+        page, sheet = book.add_chartsheet("Chart"), book.add_worksheet("Data")
+        sheet.write_column(0, 0, ["day", day, "20/02/2024", day])
+        sheet.write_column(0, 1, ["spend", 1.5, 2, 3])
+        chart = book.add_chart({"type": "bar"})
+        chart.add_series({"values": "=Data!$B$2:$B$4"})
+        page.set_chart(chart)
+    table = read_table(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="only a chart"):
+        read_table(tmp_path / "t.xlsx", sheet="Chart")
+    assert capfd.readouterr() == ("", "")
+    write_table(table.cells, table, tmp_path / "back.xlsx")
+    dates = pl.read_excel(tmp_path / "back.xlsx", read_options={"dtypes": {"day": "datetime"}})
+    assert dates["day"].to_list() == [day.date(), None, day.date()]
+    assert read_table(tmp_path / "back.xlsx").cells.equals(table.cells)
+
+
+def test_named_sections_are_told_by_their_place(tmp_path):
+    rows = [(name, *row[1:]) for name, row in zip("abcdefghijkl", rows_of(12), strict=True)]
+    text = after_row(after_row(text_of(rows), 7, "South\n"), 1, "North\n")
+    assert read(tmp_path, text).cells.rows() == rows
+    assert read(tmp_path, after_row(text_of(rows), 7, "Zoe,,,\n")).rows == 13
 
 
 def test_an_old_workbook():

@@ -1,6 +1,7 @@
 """`coterie.assign` and its result."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from coterie.segments.changes import Assessment, assess
 from coterie.segments.drift import Drift
 from coterie.segments.model_file import model_text
 from coterie.segments.options import Options, command_line
-from coterie.segments.rolling import roll_again
+from coterie.segments.rolling import are_lines, roll_again
 from coterie.table.dates import Order
 from coterie.table.formats import Spelling
 from coterie.table.opening import open_table
@@ -64,7 +65,8 @@ def assign(
     opening: dict[str, Any] = {"sheet": sheet, "encoding": encoding, "memory": memory}
     asked = Options(**opening, decimal=decimal, date_order=date_order)
     progress.report("Reading the table", 0)
-    lines = open_table(table, **opening, scheduler=scheduler, n_jobs=n_jobs)
+    is_lines = partial(are_lines, frozen.roll_up, frozen.preparation.sources)
+    lines = open_table(table, **opening, scheduler=scheduler, n_jobs=n_jobs, is_lines=is_lines)
     rolled = roll_again(frozen.roll_up, lines, frozen.preparation.sources, spelling, as_of, n_jobs)
     read = rolled.table
     progress.report("Placing every row", 0)

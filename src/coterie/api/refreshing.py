@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,14 @@ from coterie.api.rows import LabelledRows
 from coterie.api.segmentation import Segmentation
 from coterie.compute import progress
 from coterie.segments.changes import drift_summary
+from coterie.segments.model import Model
 from coterie.segments.moves import Renewal
 from coterie.segments.options import Options, command_line
 from coterie.segments.refresh import refit
+from coterie.segments.rolling import are_lines
 from coterie.table.dates import Order
-from coterie.table.read import read_table
+from coterie.table.opening import open_table
+from coterie.table.read import Table, read_table
 
 _KINDS = ("csv", "xlsx", "parquet")
 
@@ -51,7 +55,7 @@ def refresh(
     reading = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "date_order": date_order}
     asked = Options(id=id, seed=seed, n_jobs=n_jobs, **reading)  # type: ignore[arg-type]
     progress.report("Reading the table", 0)
-    lines = read_table(table, sheet=sheet, encoding=encoding)
+    lines = _opened(table, held._model, asked)
     earlier = None if previous is None else read_table(_labelled_table(previous))
     arguments = asked.arguments(as_of=as_of, previous=earlier and (earlier.path or "PREVIOUS"))
     command = command_line("refresh", lines, arguments, held._path or "MODEL")
@@ -62,6 +66,17 @@ def refresh(
     if out is not None:
         result.save(out, force=force)
     return result
+
+
+def _opened(source: Any, model: Model, asked: Options) -> Table:
+    """Lines may come as a stream, since only what they roll up to is refitted."""
+    reading: dict[str, Any] = {"sheet": asked.sheet, "encoding": asked.encoding}
+    if model.roll_up:
+        is_lines = partial(are_lines, model.roll_up, model.refit_columns)
+        table = open_table(source, **reading, n_jobs=asked.n_jobs, is_lines=is_lines)
+        if not table.stream or is_lines(table.cells.columns):
+            return table
+    return read_table(source, **reading)
 
 
 def _labelled_table(previous: Any) -> Any:

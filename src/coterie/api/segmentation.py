@@ -72,7 +72,12 @@ def segment(
 def _opened(source: Any, asked: Options) -> Table:
     reading: dict[str, Any] = {"sheet": asked.sheet, "encoding": asked.encoding}
     table = open_table(
-        source, **reading, memory=asked.memory, scheduler=asked.scheduler, n_jobs=asked.n_jobs
+        source,
+        **reading,
+        memory=asked.memory,
+        scheduler=asked.scheduler,
+        n_jobs=asked.n_jobs,
+        is_lines=lambda _: asked.per is not None,
     )
     # The default budget is no reason to refuse an exact tree.
     exact = asked.method != "kmeans" and not asked.micro_clusters and asked.per is None

@@ -46,6 +46,10 @@ class Model:
     training: Training
 
     @property
+    def refit_columns(self) -> list[str]:
+        return [*self.preparation.sources, *filter(None, [self.training.weight])]
+
+    @property
     def points(self) -> np.ndarray:
         """A row goes to the nearest of these, and so to the segment in `owners`."""
         return self.prototypes.points if self.prototypes else self.centres

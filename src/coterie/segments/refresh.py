@@ -43,8 +43,7 @@ def refit(
 ) -> Refit:
     """`asked` says how to read the table, and may name its id."""
     spelling, n_jobs, k = Spelling(asked.decimal, asked.date_order), asked.n_jobs, len(old.names)
-    needed = [*old.preparation.sources, *filter(None, [old.training.weight])]
-    rolled = roll_again(old.roll_up, lines, needed, spelling, as_of, n_jobs)
+    rolled = roll_again(old.roll_up, lines, old.refit_columns, spelling, as_of, n_jobs)
     read = rolled.table
     pairing = previous and pair_rows(previous, read, _id_column(old, asked), k)
     progress.report("Preparing the columns", 0)

@@ -79,7 +79,7 @@ def roll_again(
     The as-of date is the model's own, unless it is given or there are later lines than were fitted.
     """
     columns = table.cells.columns
-    if recipe is None or _is_rolled_up(recipe, needed, columns):
+    if recipe is None or not are_lines(recipe, needed, columns):
         if as_of is not None:
             raise ValueError("--as-of is for transactions that a model rolls up with --per.")
         return Rolled(table)
@@ -104,13 +104,13 @@ def roll_again(
     return _rolled(table, replace(present, purchases=bought), ledger, [])
 
 
-def _is_rolled_up(recipe: RollUp, needed: Collection[str], columns: list[str]) -> bool:
-    """Whether this table has recency and the rest already, as segments.csv does."""
+def are_lines(recipe: RollUp | None, needed: Collection[str], columns: list[str]) -> bool:
+    """Whether a table is to be rolled up. segments.csv has recency and the rest already."""
 
     def has(names: Collection[str]) -> bool:
         return all(match_name(name, columns) is not None for name in names)
 
-    return recipe.purchases is not None and has(needed) and not has(recipe.formats)
+    return bool(recipe and (not recipe.purchases or has(recipe.formats) or not has(needed)))
 
 
 def _require_keys(ledger: Ledger, recipe: RollUp, table: Table) -> None:
@@ -159,7 +159,7 @@ def _rolled(table: Table, recipe: RollUp, ledger: Ledger, notes: list[str]) -> R
         formats |= dict.fromkeys([MONETARY, AVERAGE_ORDER], NumberFormat(unit=unit))
         share = NumberFormat(unit="%", hundredths=True)
         formats |= dict.fromkeys(bought.shares.names if bought.shares else (), share)
-    noted = (*table.notes, *ledger_notes(recipe, ledger), *notes)
+    noted = (*table.notes, *ledger.notes, *ledger_notes(recipe, ledger), *notes)
     rolled = replace(table, cells=rolled_cells(recipe, ledger), notes=noted, index=(), stream=None)
     summary = ledger_summary(recipe, ledger)
     return Rolled(rolled, Options(), recipe, formats, summary, ledger.flaws)

@@ -12,6 +12,7 @@ _LEAST_ROOM = 30_000_000
 # What a cell takes on its way from a file to a label, and what each byte of text adds to that.
 _CELL_BYTES, _TEXT_BYTES = 42, 2
 _MOST_BATCH_CELLS = 1_500_000  # larger batches are no quicker
+_WIDE_ROWS = 30_000  # but each column has a cost of its own, which short ones do not repay
 _LEAST_SAMPLE_CELLS, _LEAST_SAMPLE_ROWS = 3_000_000, 20_000
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) ?(?:([kmgt])(i?)b?|b)", re.IGNORECASE)
 
@@ -28,10 +29,10 @@ class Budget:
     def holds(self, cells: float, text_bytes: float) -> bool:
         return cells * _CELL_BYTES + text_bytes * _TEXT_BYTES <= self._room
 
-    def batch_cells(self, text_per_cell: float) -> int:
+    def batch_cells(self, text_per_cell: float, columns: int = 1) -> int:
         """Each thread works on a batch, while one is being read and a few are being written."""
         cell_bytes = _CELL_BYTES + _TEXT_BYTES * text_per_cell
-        most = _MOST_BATCH_CELLS * min(1, 2 * _CELL_BYTES / cell_bytes)
+        most = max(_MOST_BATCH_CELLS * min(1, 2 * _CELL_BYTES / cell_bytes), _WIDE_ROWS * columns)
         return int(min(self._room / (self.threads + 4) / cell_bytes / 1.5, most))
 
     def sample_size(self, columns: int) -> int:

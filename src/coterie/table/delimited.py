@@ -84,14 +84,20 @@ def _split_regular(data: bytes, head: list[str], separator: str, name: str) -> G
     top = _split_irregular(start, separator, name)
     assert top.widths is not None
     ending = data[-1000:]
-    body = data[len(start) : len(data) - len(ending) + len(ending.rstrip(b"\r\n"))]
-    width, has_quotes = int(np.bincount(top.widths[-20:]).argmax()), b'"' in body
+    if len(breaks := ending[len(ending.rstrip(b"\r\n")) :]) > 1 and breaks != b"\r\n":
+        data, breaks = data[: -len(breaks)], b""
+    body = memoryview(data)[len(start) :]  # a copy would cost a fifth as much as the parsing
+    width, has_quotes = int(np.bincount(top.widths[-20:]).argmax()), data.find(b'"', len(start)) > 0
     schema = dict.fromkeys(top.cells.columns[:width], pl.String)
+    if start.count(b"\n") != len(head) or breaks == b"\r":  # lines that end in a lone return
+        return None
     try:
-        rest = pl.read_csv(body, has_header=False, separator=separator, schema=schema)
+        rest = pl.read_csv(
+            data, has_header=False, separator=separator, schema=schema, skip_lines=len(head)
+        )
     except pl.exceptions.PolarsError:
         return None
-    if rest.height != count_of(body, "\n") + 1 or head[-1].endswith("\r"):
+    if rest.height != count_of(body, "\n") + (not breaks):
         return None
     # Polars pads short rows without a word; the separators tell whether it did.
     if rest.to_series(-1).has_nulls():
@@ -101,13 +107,13 @@ def _split_regular(data: bytes, head: list[str], separator: str, name: str) -> G
             between -= sum(rest.select(within).row(0))
         if between != rest.height * (width - 1):
             return None
-    if has_quotes and b'""' in body:
+    if has_quotes and data.find(b'""', len(start)) > 0:
         rest = rest.select(pl.when(pl.col(c) != "").then(pl.col(c)) for c in rest.columns)
     widths = np.concatenate([top.widths, np.full(rest.height, width, np.int32)])
     return Grid(pl.concat([top.cells, rest], how="diagonal"), separator, widths)
 
 
-def count_of(data: bytes, character: str) -> int:
+def count_of(data: bytes | memoryview, character: str) -> int:
     codes = np.frombuffer(data, np.uint8)
     pieces = np.array_split(codes, len(codes) // 2**20 + 1)
     return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)

@@ -59,7 +59,7 @@ def table_starts(cells: pl.DataFrame, rows: np.ndarray, above: list[Row]) -> lis
     gaps = np.flatnonzero(np.diff(rows) > 1) + 1
     if not 0 < len(gaps) <= _MOST_GAPS:
         return []
-    body = row_texts(cells, rows[: max(gaps[0], 3)][:HEAD_ROWS])
+    body = row_texts(cells, rows[: min(gaps[0], HEAD_ROWS)])
     numeric, starts = numeric_columns(body), list[int]()
     known = {tuple(map(name_key, row)) for row in above}
     for gap in gaps.tolist():

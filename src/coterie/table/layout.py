@@ -1,8 +1,6 @@
 """Finding the table in a grid: its header and rows, among titles, blank rows, totals and notes."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import or_
 
 import numpy as np
 import polars as pl
@@ -118,10 +116,11 @@ def _blank_rows(cells: pl.DataFrame) -> np.ndarray:
     for column in cells:
         if len(suspects):
             texts = column if len(suspects) == cells.height else column.gather(suspects)
-            if len(texts) > HEAD_ROWS:  # comparing is ten times as quick as matching
-                plain = [(texts >= low) & (texts < high) for low, high in _ALPHANUMERIC]
-                doubtful = (~reduce(or_, plain)).fill_null(True)
-                texts, suspects = texts.filter(doubtful), suspects[doubtful.to_numpy()]
+            # Comparing is ten times as quick as matching, and a column's cells mostly start alike.
+            opening = str(texts.slice(len(texts) // 2, HEAD_ROWS).max() or "")[:1]
+            for low, high in (own for own in _ALPHANUMERIC if own[0] <= opening < own[1]):
+                doubtful = ((texts < low) | (texts >= high)).fill_null(True)
+                texts, suspects = texts.filter(doubtful), suspects[doubtful.arg_true().to_numpy()]
             suspects = suspects[~texts.str.contains(_CONTENT).fill_null(False).to_numpy()]
     blank = np.zeros(cells.height, bool)
     blank[suspects] = True

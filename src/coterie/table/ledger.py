@@ -39,6 +39,7 @@ class Ledger:
     counts: Counter[str]  # "lines", "keyless", "later" and "returns"
     latest: float  # the last day of any line with a key, counted or not
     flaws: Flaws
+    notes: tuple[str, ...]  # on the reading of a stream
 
 
 def add_up(
@@ -47,16 +48,17 @@ def add_up(
     """Lines after the day `until` are left out."""
     parse = partial(_parse, recipe, reading)
     needed = [reading.headings[name] for name in [*recipe.texts, *recipe.formats]]
+    notes: list[str] = []
     batches: Iterable[_Parsed]
     if table.stream:
-        batches = table.stream.each("Rolling up the lines", parse, needed)
+        batches = table.stream.each_with_notes("Rolling up the lines", parse, needed, notes)
     else:
         threads = thread_count(n_jobs) if table.rows > _BATCH_ROWS else 1
         batches = LocalParts(partial(table.cells.iter_slices, _BATCH_ROWS), threads).map(parse)
     book = _Book(recipe, until)
     for lines in batches:
         book.enter(lines)
-    return book.close()
+    return book.close(tuple(notes))
 
 
 @dataclass(frozen=True)
@@ -150,7 +152,7 @@ class _Book:
         if sum(map(len, frames)) > 2 * len(frames[0]) + _FEW_TOTALS:
             frames[:] = [_totalled(frames)]
 
-    def close(self) -> Ledger:
+    def close(self, notes: tuple[str, ...]) -> Ledger:
         count, keys = len(self._keys), self._keys.typed
         orders = self._order_days.of_first(count) + self._order_invoices.of_first(count)
         orders += self._undated.of_first(count)[:, COUNT].astype(np.int64)
@@ -162,7 +164,9 @@ class _Book:
             summaries = {topic: own[kept] for topic, own in summaries.items()}
             for topic, own in totals.items():
                 totals[topic] = own.with_columns(owner=renumbered[own["owner"].to_numpy()])
-        return Ledger(keys, summaries, totals, orders, self._counts, self._latest, self._flaws)
+        return Ledger(
+            keys, summaries, totals, orders, self._counts, self._latest, self._flaws, notes
+        )
 
 
 def _count(marks: np.ndarray) -> int:

@@ -89,7 +89,7 @@ class Summaries:
     """For each owner, the COUNT, SUM, LEAST and MOST of its values that are not NaN."""
 
     def __init__(self) -> None:
-        self._rows = np.empty((0, 4))
+        self._rows, self._used = np.empty((0, 4)), 0
 
     def add(self, owners: np.ndarray, values: np.ndarray, count: int) -> None:
         """`count` is that of all the owners so far."""
@@ -97,8 +97,9 @@ class Summaries:
 
     def of_first(self, count: int) -> np.ndarray:
         if count > len(self._rows):
-            blanks = np.tile([0, 0, np.inf, -np.inf], (max(count, len(self._rows)), 1))
-            self._rows = np.concatenate([self._rows, blanks])
+            used, self._rows = self._rows[: self._used], np.empty((2 * count, 4))
+            self._rows[: self._used] = used
+        self._rows[self._used : count], self._used = (0, 0, np.inf, -np.inf), count
         return self._rows[:count]
 
 

@@ -33,8 +33,8 @@ class NumberFormat:
     def parse(self, column: pl.Series) -> np.ndarray:
         """Float64 values, NaN where a cell is blank or no number."""
         if column.dtype != pl.String:
-            exact = column if column.dtype == pl.Float64 else column.cast(pl.Float64, strict=False)
-            infinite = np.isinf(values := exact.to_numpy())
+            floats = column if column.dtype.is_float() else column.cast(pl.Float64, strict=False)
+            infinite = np.isinf(values := floats.to_numpy().astype(np.float64, copy=False))
             return np.where(infinite, np.nan, values) if infinite.any() else values
         plain = column
         if self.decimal == ",":

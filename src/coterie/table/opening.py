@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -31,6 +31,7 @@ from coterie.table.stream import Batch, Source, joined, open_stream
 _PEEK_BYTES = 1 << 16
 _WHOLE_TEXT_BYTES = 1 << 18  # among many files, one this short is a batch by itself
 _BATCHES_PER_TASK = 4
+_GLANCED_BATCHES = 6
 _MOST_TASK_CELLS = 200_000_000
 
 
@@ -59,8 +60,12 @@ def open_table(
     memory: str | float | None = None,
     scheduler: str | None = None,
     n_jobs: int | None = None,
+    is_lines: Callable[[list[str]], bool] = lambda _: False,
 ) -> Table:
-    """Like `read_table`, but Dask's rows, and files past the budget, come as `Table.stream`."""
+    """Like `read_table`, but Dask's rows, and files past the budget, come as `Table.stream`.
+
+    `is_lines` tells from the columns whether they will only be rolled up, which a glance prepares.
+    """
     budget = budget_for(memory, thread_count(n_jobs))
     client = None
     if scheduler is not None:
@@ -78,7 +83,7 @@ def open_table(
         if client:
             raise ValueError("--scheduler reads Parquet and CSV files. Save the table as one.")
     elif client or (files and not budget.holds(cells, text)):
-        return _open_files(source, files, sizes, encoding, budget, client)
+        return _open_files(source, files, sizes, encoding, budget, client, is_lines)
     return read_table(source, sheet=sheet, encoding=encoding)
 
 
@@ -135,6 +140,7 @@ def _open_files(
     encoding: str | None,
     budget: Budget,
     client: Any,
+    is_lines: Callable[[list[str]], bool],
 ) -> Table:
     pieces: list[Piece] = []
     heads = []
@@ -157,7 +163,14 @@ def _open_files(
     else:
         batches = partial(_in_turn, pieces, budget.threads)
         lengths = [length for piece in pieces for length in piece.lengths]
-    return _sampled(table, batches, lengths, budget.sample_size(table.cells.width))
+    wanted = budget.sample_size(table.cells.width)
+    if client or any(size.kind != "text" for size in sizes) or not is_lines(table.cells.columns):
+        return _sampled(table, batches, lengths, wanted)
+    chosen = np.unique(np.linspace(0, len(lengths) - 1, _GLANCED_BATCHES).round().astype(int))
+    few = partial(_in_turn, pieces, budget.threads, only=set(chosen.tolist()))
+    glimpse, sample, _ = open_stream(few, [lengths[at] for at in chosen], wanted)
+    stream = replace(glimpse, source=batches, lengths=tuple(lengths), glanced=True)
+    return checked(replace(table, cells=sample, stream=stream))
 
 
 def _cut_up(
@@ -192,9 +205,12 @@ class _WholeFile:
         return Batch(self.file.with_keys(read_file(self.file.path, None, self.encoding).cells))
 
 
-def _in_turn(pieces: list[Piece], threads: int, columns: Sequence[str] | None) -> Parts[Batch]:
+def _in_turn(
+    pieces: list[Piece], threads: int, columns: Sequence[str] | None, only: set[int] | None = None
+) -> Parts[Batch]:
     def read() -> Iterator[tuple[Piece, Any]]:
-        return ((piece, own) for piece in pieces for own in piece.read(columns))
+        jobs = ((piece, own) for piece in pieces for own in piece.read(columns))
+        return (job for at, job in enumerate(jobs) if only is None or at in only)
 
     return LocalParts[tuple[Piece, Any]](read, threads).then(lambda job: job[0].decode(job[1]))
 

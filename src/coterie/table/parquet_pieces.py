@@ -43,7 +43,7 @@ def parquet_pieces(file: File, budget: Budget, batches_each: int) -> list[Parque
         groups = [reader.metadata.row_group(i) for i in range(reader.num_row_groups)]
         rows, columns = reader.metadata.num_rows, reader.metadata.num_columns
     cell_bytes = sum(group.total_byte_size for group in groups) / max(1, rows * columns)
-    batch_rows = max(1, budget.batch_cells(max(0, cell_bytes - 8)) // max(1, columns))
+    batch_rows = max(1, budget.batch_cells(max(0, cell_bytes - 8), columns) // max(1, columns))
     pieces, run, length = [], [], 0
     for index, group in enumerate(groups):
         run.append(index)

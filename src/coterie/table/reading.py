@@ -29,7 +29,9 @@ class Reading:
         return plain_column(batch[self.headings[name]]).alias(name)
 
     def quantity(self, batch: pl.DataFrame, name: str) -> Quantity:
-        return read_quantity(self.cells(batch, name), self.formats[name])
+        cells = batch[self.headings[name]]
+        cells = cells.alias(name) if cells.dtype.is_float() else self.cells(batch, name)
+        return read_quantity(cells, self.formats[name])
 
 
 @dataclass(frozen=True)

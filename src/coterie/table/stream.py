@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, chain, repeat
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -38,12 +39,16 @@ class Stream:
     schema: pl.Schema
     lengths: tuple[int, ...]  # of the batches
     positions: np.ndarray  # of the sampled rows
+    glanced: bool = False  # only a few batches were sampled, so `lengths` are guesses
 
     @property
     def rows(self) -> int:
         return sum(self.lengths)
 
     def batches(self, columns: Sequence[str] | None = None) -> Parts[pl.DataFrame]:
+        return self._aligned(columns).then(attrgetter("cells"))
+
+    def _aligned(self, columns: Sequence[str] | None) -> Parts[Batch]:
         names = [name for name in self.schema if columns is None or name in columns]
         schema = {name: self.schema[name] for name in names}
         return self.source(None if columns is None else names).then(partial(_aligned, schema))
@@ -63,6 +68,24 @@ class Stream:
         lengths = chain(self.lengths, repeat(-1))
         results = self.batches(columns).map(partial(_checked, task), lengths, *extras)
         return self.watched(stage, results)
+
+    def each_with_notes(
+        self,
+        stage: str,
+        task: Callable[[pl.DataFrame], Result],
+        columns: Sequence[str],
+        notes: list[str],
+    ) -> Iterator[Result]:
+        """`each`, which also suits a glanced stream, and adds the `notes` that that still lacks."""
+        if not self.glanced:
+            yield from self.each(stage, task, columns)
+            return
+        oddities = Counter[str]()
+        results = self._aligned(columns).map(lambda batch: (task(batch.cells), batch.oddities))
+        for result, own in self.watched(stage, results):
+            oddities += own
+            yield result
+        notes += _as_notes(oddities)
 
     def watched(self, stage: str, results: Iterator[Result]) -> Iterator[Result]:
         done = 0
@@ -89,15 +112,18 @@ def _checked(task: Callable[..., Result], cells: pl.DataFrame, length: int, *ext
     return task(cells, *extras)
 
 
-def _aligned(schema: dict[str, Any], batch: Batch) -> pl.DataFrame:
+def _aligned(schema: dict[str, Any], batch: Batch) -> Batch:
     """Files of one table may differ in the order and the exact types of their columns."""
     cells, own = batch.cells, batch.cells.schema
     if list(own.items()) == list(schema.items()):
-        return cells
+        return batch
     blank = pl.repeat(None, cells.height, eager=True)
-    return pl.DataFrame(
-        {name: (cells[name] if name in own else blank).cast(kind) for name, kind in schema.items()}
-    )
+    cast = {name: (cells[name] if name in own else blank).cast(to) for name, to in schema.items()}
+    return Batch(pl.DataFrame(cast), batch.oddities)
+
+
+def _as_notes(oddities: Counter[str]) -> list[str]:
+    return [note.format(counted(count, "row")) for note, count in oddities.items()]
 
 
 def open_stream(
@@ -114,7 +140,7 @@ def open_stream(
     sample = joined([batch.cells for _, batch in results]).rechunk()
     oddities = sum((batch.oddities for _, batch in results), Counter[str]())
     stream = Stream(source, sample.schema, tuple(lengths), sample_rows(sum(lengths), size))
-    return stream, sample, [note.format(counted(n, "row")) for note, n in oddities.items()]
+    return stream, sample, _as_notes(oddities)
 
 
 def _take(total: int, size: int, batch: Batch, start: int) -> tuple[int, Batch]:

@@ -28,6 +28,7 @@ from coterie.table.stream import Batch
 
 _HEAD_BYTES = 1 << 20
 _FILLER_LINES = 20
+_SCANNED_BYTES = 1 << 20  # at a time, to stay in the cache
 _TAIL_BYTES = 1 << 15
 _SKIPPED = "Further down, skipped {} that held no data: blank, a repeated header or a total."
 _SHORT = "Further down, {} had fewer cells than usual; the missing cells count as blank."
@@ -41,6 +42,9 @@ class Block(NamedTuple):
     rows: int  # a guess
     last: bool
 
+    def longer(self, size: int, rows: int) -> "Block":
+        return self._replace(size=self.size + size, rows=self.rows + rows)
+
 
 @dataclass(frozen=True)
 class TextPiece:
@@ -48,6 +52,7 @@ class TextPiece:
     encoding: str
     top: bytes  # the first lines, in UTF-8
     filler: bytes  # and the few after them
+    records: tuple[int, int]  # in those two
     blocks: tuple[Block, ...]
 
     @property
@@ -68,10 +73,13 @@ class TextPiece:
         text = b"".join([top, utf8 if top else utf8.removeprefix(codecs.BOM_UTF8), filler])
         grid = split_cells(text, name, block.lines_before - top.count(b"\n"))
         layout = find_layout(grid)
-        first, stop = _records(top), grid.cells.height - _records(filler)
+        first, stop = (
+            self.records[0] * bool(top),
+            grid.cells.height - self.records[1] * bool(filler),
+        )
         rows = layout.rows[(layout.rows >= first) & (layout.rows < stop)]
         # The notes on the first lines are made once, from those lines alone.
-        first = first or _records(self.top)
+        first = self.records[0]
         later, oddities = rows[rows >= first], Counter[str]()
         oddities[_SKIPPED] = stop - first - len(later)
         if grid.widths is not None and len(later):
@@ -97,21 +105,28 @@ def text_pieces(
     text_per_cell = len(head) / (head.count(separator) + count_of(head, "\n") + 1)
     size = max(int(budget.batch_cells(text_per_cell) * text_per_cell), 4 * len(head))
 
-    blocks: list[Block] = []
-    start, lines, plain = 0, 0, True
+    blocks, plain = [Block(0, 0, 0, 0, last=False)], True
+    step = max(min(size // 8, _SCANNED_BYTES), len(head))
     with _opened(file, settled or "utf-8") as stream:
-        for data in _whole_records(stream.read, size, separator, file.name):
-            count = count_of(data, "\n") or count_of(data, "\r")
-            blocks.append(Block(start, len(data), lines, count, last=False))
-            start, lines = start + len(data), lines + count
+        for data in _whole_records(stream.read, step, separator, file.name):
+            if (last := blocks[-1]).size >= size:
+                blocks.append(
+                    Block(last.start + last.size, 0, last.lines_before + last.rows, 0, False)
+                )
+            blocks[-1] = blocks[-1].longer(len(data), count_of(data, "\n") or count_of(data, "\r"))
             if not data.isascii():
                 plain, settled = False, settled or guess_encoding(data, file.name)
+    if len(blocks) > 1 and blocks[-1].size < size // 2:  # which would hide a footer from its table
+        short = blocks.pop()
+        blocks[-1] = blocks[-1].longer(short.size, short.rows)
     blocks[-1] = blocks[-1]._replace(last=True)
 
     marked = head.startswith(codecs.BOM_UTF8)
     head = head if is_wide(settled) else as_utf8(head, file.name, settled or "utf-8")
     top, filler = _top_and_filler(head.removeprefix(codecs.BOM_UTF8), separator)
-    whole = TextPiece(file, settled or "utf-8", top, filler, tuple(blocks))
+    whole = TextPiece(
+        file, settled or "utf-8", top, filler, (_records(top), _records(filler)), tuple(blocks)
+    )
     # With the header and any footer counted, most files need no second guess at their lengths.
     for at in {0, len(blocks) - 1} if _can_seek(file, whole.encoding) else {0}:
         read = next(replace(whole, blocks=(blocks[at],)).read(None))
@@ -149,8 +164,6 @@ def _whole_records(
         elif len(data) > size + 4 * limits.MOST_CELL_CHARACTERS:
             raise limits.cell_too_long(name)
         data = data[end:] + more
-        if len(more) < size // 2:  # a short last block would hide a footer from its table
-            break
     yield data
 
 

@@ -28,8 +28,10 @@ def read_workbook(data: bytes, name: str, sheet: str | None) -> tuple[pl.DataFra
         if archive:
             limits.check_bytes(sum(part.file_size for part in archive.infolist()), name)
         book = fastexcel.read_excel(data)
-        titles = _candidates(book.sheet_names, sheet)
         parts = sheet_parts(archive) if archive else {}
+        titles = _candidates(book.sheet_names, sheet)
+        if not (titles := [own for own in titles if "/chartsheets/" not in parts.get(own, "")]):
+            raise ValueError(f"{name} has only a chart there. Name a --sheet that holds a table.")
         for title in titles:
             if archive and title in parts:
                 check_reach(archive, parts[title], f"The sheet {quoted(title)} of {name}")

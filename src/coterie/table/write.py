@@ -123,15 +123,23 @@ def _cell_writer(book: Any, sheet: Any, column: pl.Series) -> Callable[[int, int
             {"num_format": "[h]:mm" if column.dtype == pl.Duration else pattern}
         )
         return lambda row, position, value: sheet.write_datetime(row, position, value, style)
-    # A column of numbers with a few words in it arrives all as text.
-    numeric = column.cast(pl.String).str.contains(r"^-?(0|[1-9]\d{0,14})(\.\d*[1-9])?$")
-    numbers = set(column.filter(numeric)) if not numeric.all() else set()
-    if column.cast(pl.String).str.contains(r"^0\d").any():
-        numbers = set()
+    # A column of numbers or dates with some text in it arrives all as text.
+    texts = column.cast(pl.String)
+    numeric = texts.str.contains(r"^-?(0|[1-9]\d{0,14})(\.\d*[1-9])?$")
+    padded = texts.str.contains(r"^0\d").any()
+    numbers = set() if numeric.all() or padded else set(column.filter(numeric))
+    stamps = texts.str.extract(r"^(?:19|2\d)\d\d-\d\d-\d\d \d\d:\d\d:\d\d$", 0)
+    stamps = stamps.str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False)
+    dates = {}
+    if 0 < stamps.count() < texts.count():
+        dates = dict(zip(texts.filter(stamps.is_not_null()), stamps.drop_nulls(), strict=True))
+        write_date = _cell_writer(book, sheet, stamps)
 
     def write(row: int, position: int, value: Any) -> None:
         if value in numbers:
             sheet.write_number(row, position, float(value))
+        elif value in dates:
+            write_date(row, position, dates[value])
         else:
             sheet.write_string(row, position, str(value))
 
