@@ -3,33 +3,11 @@
 import sys
 import tracemalloc
 import warnings
-from functools import partial
-
-from sklearn.cluster import KMeans as ScikitKMeans
 
 import coterie
 from benchmarks import kmeans_defaults, kmeans_lloyd
-from benchmarks.harness import best_time, duration, print_header, print_row
+from benchmarks.harness import print_header, print_row
 from benchmarks.kmeans_cases import make_rows
-
-
-def methods():
-    print_header("n", "d", "k", "dtype", "predict", "transform", "score", "coterie's predict")
-    for n, d, k, dtype in [
-        (1, 10, 8, "float64"),
-        (200, 10, 8, "float64"),
-        (20_000, 30, 20, "float64"),
-        (20_000, 384, 100, "float32"),
-        (1_000_000, 8, 12, "float32"),
-    ]:
-        X = make_rows("overlapping", max(n, 2000), d, k, dtype)
-        ours, theirs = (kind(k, n_init=1).fit(X[:2000]) for kind in (coterie.KMeans, ScikitKMeans))
-        times = {
-            name: [best_time(partial(getattr(model, name), X[:n]), 0.3) for model in (ours, theirs)]
-            for name in ("predict", "transform", "score")
-        }
-        ratios = [f"{peer / own:.1f}×" for own, peer in times.values()]
-        print_row(f"{n:,}", d, k, dtype, *ratios, duration(times["predict"][0]))
 
 
 def memory():
@@ -47,7 +25,6 @@ def memory():
 PARTS = {
     "lloyd": kmeans_lloyd.main,
     "defaults": kmeans_defaults.main,
-    "methods": methods,
     "memory": memory,
 }
 

@@ -14,9 +14,6 @@ from sklearn.preprocessing import normalize
 
 import coterie
 from benchmarks.cases import Case
-from coterie.compute.threads import Team
-from coterie.kmeans.plus_plus import plus_plus
-from coterie.kmeans.rows.memory import MemoryRows
 
 TITLE = "k-means"
 SIZES, TEXT_SIZES, WIDE_SIZES = (200, 60_000, 600_000), (200, 6_000, 60_000), (200, 8_000, 80_000)
@@ -59,6 +56,10 @@ def fit(X, k=K, weights=None, **options):
     return partial(run, coterie.KMeans), partial(run, cluster.KMeans)
 
 
+def to_ten_starts(X):
+    return fit(X)[0], fit(X, n_init=10)[1]
+
+
 def fit_from_centres(X, k=K):
     centres = X[:k].toarray() if hasattr(X, "toarray") else X[:k]
     return fit(X, k, init=centres, n_init=1, max_iter=20, tol=0)
@@ -78,11 +79,7 @@ def use(method, X, k=K, rows=None):
 
 
 def seed(X, k):
-    def ours():
-        with Team() as team:
-            return plus_plus(MemoryRows(X, None, team), k, np.random.default_rng(0))
-
-    return ours, partial(cluster.kmeans_plusplus, X, k, random_state=0)
+    return (partial(own.kmeans_plusplus, X, k, random_state=0) for own in (coterie, cluster))
 
 
 def cases():
@@ -106,6 +103,14 @@ def cases():
         WIDE_SIZES,
         f"normalize, {PEER}",
     )
+    yield case("`KMeans(n_init=1).fit`", "float64", lambda n: fit(table(n), n_init=1))
+    yield case(
+        "fit",
+        "float64",
+        lambda n: to_ten_starts(table(n)),
+        (200, 20_000, 200_000),
+        f"{PEER}, ten starts",
+    )
     ten, given = "`KMeans(n_init=10).fit`", "`KMeans(init=centres).fit`"
     yield case(ten, "float64", lambda n: fit(table(n), n_init=10), (200, 20_000, 200_000))
     yield case(
@@ -114,8 +119,9 @@ def cases():
     yield case(given, "float64", lambda n: fit_from_centres(table(n)))
     yield case(given, "sparse TF-IDF, k=15", lambda n: fit_from_centres(text(n), 15), TEXT_SIZES)
     yield case(
-        "k-means++ alone", "float64, k=40", lambda n: seed(table(n), 40), (200, 20_000, 200_000)
+        "`kmeans_plusplus`", "float64, k=40", lambda n: seed(table(n), 40), (200, 20_000, 200_000)
     )
+    yield case("`kmeans_plusplus`", "sparse TF-IDF, k=15", lambda n: seed(text(n), 15), TEXT_SIZES)
     for method in ("predict", "transform", "score"):
         for way, held in WAYS.items():
             yield case(

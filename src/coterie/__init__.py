@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from coterie.api.sql import sql as sql
     from coterie.estimators.bisecting import BisectingKMeans as BisectingKMeans
     from coterie.estimators.kmeans import KMeans as KMeans
+    from coterie.estimators.seeding import kmeans_plusplus as kmeans_plusplus
     from coterie.estimators.segmented.classes import SegmentedClassifier as SegmentedClassifier
     from coterie.estimators.segmented.classes import SegmentedRegressor as SegmentedRegressor
     from coterie.estimators.trees import AgglomerativeClustering as AgglomerativeClustering
@@ -35,6 +36,7 @@ _HOMES = {
     "SegmentedClassifier": "coterie.estimators.segmented.classes",
     "SegmentedRegressor": "coterie.estimators.segmented.classes",
     "choose_k": "coterie.selection.choose",
+    "kmeans_plusplus": "coterie.estimators.seeding",
     "load": "coterie.api.model",
     "peers": "coterie.api.peers",
     "predict": "coterie.api.prediction",

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from coterie import KMeans
+from coterie import KMeans, kmeans_plusplus
 from tests.kmeans.oracle import blobs, same_groups
 
 X, TRUTH = blobs(300, 4, 3)
@@ -148,3 +148,15 @@ def test_extra_memory_is_under_one_float32_copy(start):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < data.size * 4
+
+
+@pytest.mark.parametrize("held", [np.asarray, sparse.csr_array])
+def test_seeding_alone_takes_one_weighted_row_of_each_group(held):
+    groups = np.arange(400) % 5
+    rows = np.eye(5)[groups] * 1000 + np.random.default_rng(0).random((400, 5))
+    weights = (groups > 0) * 2.0
+    centres, chosen = kmeans_plusplus(held(rows), 4, sample_weight=weights, random_state=0)
+    assert_array_equal(centres, rows[chosen])
+    assert sorted(groups[chosen]) == [1, 2, 3, 4]
+    with pytest.raises(ValueError, match="n_samples=400"):
+        kmeans_plusplus(held(rows), 401)

@@ -24,7 +24,14 @@ _TRUSTED = 2.0**-14
 
 
 def plus_plus(rows: MemoryRows, k: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """k of the rows, and for each row the one that is about nearest.
+    chosen, labels = plus_plus_rows(rows, k, rng)
+    return rows.X[chosen].astype(np.float64), labels
+
+
+def plus_plus_rows(
+    rows: MemoryRows, k: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of k of the rows, and for each row the one that is about nearest.
 
     They repeat only where there are fewer distinct rows than k.
     """
@@ -62,7 +69,7 @@ def plus_plus(rows: MemoryRows, k: int, rng: np.random.Generator) -> tuple[np.nd
             progress.report("Choosing starting centres", centre, k)
         if centre < k:
             chosen[centre] = _keep_best_and_draw(*shared, candidates, draws[(centre + 1) % k])
-    return rows.X[chosen].astype(np.float64), labels[:count]
+    return chosen, labels[:count]
 
 
 @inline

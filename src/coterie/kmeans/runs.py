@@ -54,10 +54,7 @@ class Plan(NamedTuple):
         return _RANDOM_STARTS if self.n_init == "auto" else int(self.n_init)
 
     def check(self, count: int) -> None:
-        if not 1 <= self.k <= count:
-            raise ValueError(
-                f"n_samples={count} should be >= n_clusters={self.k}, and that at least 1."
-            )
+        check_cluster_count(self.k, count)
         if isinstance(self.init, str) and self.init not in METHODS:
             raise ValueError(
                 f"init must be one of {', '.join(METHODS)}, or an array; not {self.init!r}."
@@ -80,6 +77,11 @@ class Plan(NamedTuple):
             return
         for _ in range(self.runs):
             yield random_start(self.init, rows, self.k, rng)
+
+
+def check_cluster_count(k: int, rows: int) -> None:
+    if not 1 <= k <= rows:
+        raise ValueError(f"n_samples={rows} should be >= n_clusters={k}, and that at least 1.")
 
 
 def best_run(

@@ -26,7 +26,7 @@ def sparse_starts(rows: SparseRows, plan: Plan) -> Iterator[np.ndarray]:
         return
     for _ in range(plan.runs):
         if plan.init == "k-means++":
-            yield _plus_plus(rows, weights, rng)
+            yield _dense(rows, sparse_plus_plus(rows, rng))
         elif plan.init == "random":
             size = min(plan.k, int(np.count_nonzero(weights)))
             drawn = rng.choice(len(weights), size, replace=False, p=weights / weights.sum())
@@ -49,8 +49,9 @@ def _dense(rows: SparseRows, positions: np.ndarray) -> np.ndarray:
     return dense
 
 
-def _plus_plus(rows: SparseRows, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def sparse_plus_plus(rows: SparseRows, rng: np.random.Generator) -> np.ndarray:
     """Greedy k-means++: of several rows drawn by error, keep the one that saves most."""
+    weights = rows.weights if rows.weights.size else np.ones(rows.X.height)
     trials = 2 + int(math.log(rows.k))
     errors, chosen = np.full(len(weights), np.inf), list[int]()
     for centre in range(rows.k):
@@ -63,7 +64,7 @@ def _plus_plus(rows: SparseRows, weights: np.ndarray, rng: np.random.Generator) 
         best = int(tried.sum(axis=1).argmin())
         errors = tried[best]
         chosen.append(drawn[best])
-    return _dense(rows, np.array(chosen))
+    return np.array(chosen)
 
 
 def _searched(rows: SparseRows, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
