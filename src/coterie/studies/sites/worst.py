@@ -98,8 +98,7 @@ def _search(
 
     best, radius = finished(sites) if candidates is not None else settle(demand, sites, alone)
     deciding, work = np.zeros(len(demand), bool), effort * _WORK * max(1, k / 25) ** 0.5
-    # The last steps cost most, and settling free sites comes close enough for a side plan.
-    for shrink in _SHRINKS if effort == 1 or candidates is not None else _SHRINKS[:2]:
+    for shrink in _SHRINKS:
         trial = best
         while work > 0 and radius > 0 and not team.ended:
             limit = square_of(radius * (1 - shrink), demand.curved)
@@ -112,7 +111,6 @@ def _search(
                 return best
             # A small question is settled long before the usual work is done.
             allowed = min(_WORK_PER_COVER * max(1, k / 25), 300 * k * len(options) + 1e4)
-            allowed *= effort if candidates is None else 1
             cover, spent = find_cover(
                 points, trial, options, limit, int(rng.integers(2**31)), allowed
             )
