@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from coterie.compute import progress
+from coterie.compute.blas import serial_products
 from coterie.compute.samples import sample_rows
-from coterie.estimators.segmented.blas import serial_products
 from coterie.segments.options import command_line
 from coterie.studies.peers import description, verdict
 from coterie.studies.peers.context import Context, gather_material
@@ -41,8 +41,7 @@ def study_peers(table: Table, options: PeerOptions) -> Study:
     material = gather_material(table, options)
     context, measure, shared = material.context, material.measure, options.shared
     _check_sizes(int(measure.counts.sum()), options)
-    # In an order of their own, so that sorting the table by the measure changes nothing.
-    order = np.argsort(context.X @ np.cos(np.arange(context.X.shape[1])), kind="stable")
+    order = _own_order(context)
     counts = measure.counts[order]
     trial = run_trial(context, order[counts], measure.values, options)
 
@@ -109,6 +108,13 @@ def _check_sizes(count: int, options: PeerOptions) -> None:
             f"{options.k} groups of {options.min_size} need {options.k * options.min_size:,} "
             f"rows, and the measure is known in {counted(count, 'row')}. Lower --k or --min-size."
         )
+
+
+def _own_order(context: Context) -> np.ndarray:
+    """An order from the values alone, so that sorting or renaming changes no start or fold."""
+    numbers, levels = np.hsplit(context.X, [context.numbers])
+    key = np.sin(numbers + 1).sum(axis=1) + levels @ np.sqrt(levels.mean(axis=0))
+    return np.lexsort((levels @ np.cos(np.arange(levels.shape[1])), key.round(9)))
 
 
 def _well_matched(
