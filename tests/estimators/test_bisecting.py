@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import is_isomorphic, is_monotonic, is_valid_linkage
+from scipy.spatial.distance import cdist
 from sklearn import cluster
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -71,3 +72,34 @@ def test_too_few_distinct_rows_and_too_few_iterations_warn():
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         model = BisectingKMeans(max_iter=1, tol=0, random_state=0).fit(sample("noise", 2000, 4))
     assert not model.converged_
+
+
+def test_threads_change_nothing_and_each_split_is_a_fixed_point():
+    rows = sample("outliers", 30_000, 9)
+    a, b = (BisectingKMeans(2, tol=0, random_state=0, n_jobs=n).fit(rows) for n in (1, 3))
+    assert_array_equal(a.cluster_centers_, b.cluster_centers_)
+    assert_array_equal(a.labels_, cdist(rows, a.cluster_centers_).argmin(axis=1))
+    assert_allclose(a.cluster_centers_, [rows[a.labels_ == side].mean(axis=0) for side in (0, 1)])
+
+
+@pytest.mark.parametrize("init", ["random", "k-means++"])
+def test_the_best_of_several_starts_is_kept_with_its_own_labels(init):
+    rows = sample("noise", 2000, 6)
+    one, many = (BisectingKMeans(2, init=init, n_init=n, random_state=0).fit(rows) for n in (1, 9))
+    assert many.inertia_ < one.inertia_
+    assert many.inertia_ == pytest.approx(((rows - many.cluster_centers_[many.labels_]) ** 2).sum())
+
+
+def test_a_start_that_leaves_one_side_empty_is_repaired():
+    model = BisectingKMeans(4, init=lambda rows, k, random_state: np.full((2, 4), 99.0)).fit(X)
+    assert np.bincount(model.labels_).min() > 0
+    assert_array_equal(model.predict(X), model.labels_)
+
+
+@pytest.mark.parametrize("k", [1, 5])
+def test_nan_is_refused_with_its_place(k):
+    model, rows = BisectingKMeans(k).fit(X), X.astype(np.float32)
+    rows[7, 2] = np.nan
+    for call in (model.predict, model.fit):
+        with pytest.raises(ValueError, match="NaN at row 7, column 2"):
+            call(rows)

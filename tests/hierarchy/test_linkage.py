@@ -12,7 +12,15 @@ from scipy.cluster import hierarchy as scipy_hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 from coterie.compute import memory, progress
-from coterie.hierarchy import METHODS, cut, divisive, divisive_coefficient, linkage
+from coterie.hierarchy import (
+    METHODS,
+    cut,
+    divisive,
+    divisive_coefficient,
+    leaf_order,
+    linkage,
+    measures,
+)
 from tests.hierarchy.oracles import SIX_POINTS, reference, replay, sample
 
 every_method = pytest.mark.parametrize("method", METHODS)
@@ -54,11 +62,30 @@ def test_takes_boolean_metrics(metric):
     replay(linkage(X, "average", metric), pdist(X, metric), "average")
 
 
-def test_optimal_ordering_equals_scipys():
-    X = sample("blobs", 40, 3)
-    assert_allclose(
-        linkage(X, "ward", "euclidean", True), scipy_hierarchy.linkage(X, "ward", "euclidean", True)
-    )
+@pytest.mark.parametrize("metric", [*measures.MEASURES, "sokalsneath"])
+def test_distances_are_scipys_to_the_last_digit_on_threads(metric):
+    X = sample("noise", 700, 9).round()  # with zeros, and rows that share them
+    X = X > 0 if metric == "sokalsneath" else X
+    X[:, 0] = 7
+    assert_array_equal(linkage(X, "average", metric), linkage(pdist(X, metric), "average"))
+
+
+@every_method
+@pytest.mark.parametrize(("rows", "columns"), [(2, 1), (3, 2), (9, 1), (40, 3), (130, 5)])
+def test_optimal_ordering_equals_scipys(method, rows, columns, monkeypatch):
+    monkeypatch.setattr(leaf_order, "_WORK_PER_TASK", 20_000)
+    X = sample("blobs", rows, columns)
+    expected = scipy_hierarchy.linkage(X, method, optimal_ordering=True)
+    for y in (X, pdist(X)):
+        assert_allclose(linkage(y, method, optimal_ordering=True), expected)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "sqeuclidean", "cityblock"])
+def test_optimal_ordering_follows_the_metric_at_any_scale(metric):
+    X = sample("blobs", 60, 4)
+    expected = scipy_hierarchy.linkage(X, "average", metric, True)[:, :2]
+    for factor in (1, 2.0**400):
+        assert_array_equal(linkage(X * factor, "average", metric, True)[:, :2], expected)
 
 
 def test_the_six_point_example():

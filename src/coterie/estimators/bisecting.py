@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from coterie.compute.checks import as_weights, require_finite
+from coterie.compute.checks import as_weights
 from coterie.compute.threads import Team
 from coterie.estimators.kmeans import KMeans
 from coterie.estimators.validation import checked_rows, require, seed_from
-from coterie.hierarchy.bisecting import bisect
-from coterie.kmeans.fit import KMeansFit, fit_kmeans, padded_to
-from coterie.kmeans.lloyd import Ending
+from coterie.hierarchy.bisecting import Splitting, bisect
+from coterie.kmeans.runs import KMeansFit, padded_to
+from coterie.kmeans.starts import given_centres
 
 _STRATEGIES = ("biggest_inertia", "largest_cluster")
 
@@ -86,36 +86,23 @@ class BisectingKMeans(KMeans):
         if len(X) < k:
             raise ValueError(f"n_samples={len(X)} should be >= n_clusters={k}.")
         rng = np.random.default_rng(seed_from(self.random_state))
-        endings: list[tuple[int, Ending]] = [(1, "fixed point")]
 
-        def halve(rows: np.ndarray, weights: np.ndarray | None) -> KMeansFit:
-            def start() -> np.ndarray:
-                return self.init(rows, 2, random_state=check_random_state(rng.integers(2**31)))
+        def start(rows: np.ndarray) -> np.ndarray:
+            given = self.init(rows, 2, random_state=check_random_state(rng.integers(2**31)))
+            return given_centres(given, 2, X.shape[1], X.dtype)
 
-            fit = fit_kmeans(
-                rows,
-                2,
-                weights=weights,
-                init=self.init if named else start,
-                n_init=self.n_init,
-                max_iter=int(self.max_iter),
-                tol=float(self.tol),
-                seed=rng,
-                n_jobs=self.n_jobs,
-            )
-            endings.append((fit.iterations, fit.ending))
-            if self.verbose:
-                print(f"New centroids from bisection: {fit.centres}")  # noqa: T201
-            return fit
-
-        weights = as_weights(sample_weight, len(X))
+        counts = int(self.n_init), int(self.max_iter)
+        by_size, init = strategy == "largest_cluster", self.init if named else start
+        how = Splitting(by_size, init, *counts, float(self.tol), rng)
         with Team(self.n_jobs) as team:
-            tree = self._tree = bisect(X, k, weights, strategy == "largest_cluster", halve, team)
-        found = len(tree.centres)
-        self.cluster_centers_ = padded_to(k, tree.centres)
+            tree, labels = bisect(X, k, as_weights(sample_weight, len(X)), how, team)
+        for descent in tree.descents if self.verbose else ():
+            print(f"New centroids from bisection: {descent.centres}")  # noqa: T201
+        endings = [(own.iterations, own.ending) for own in tree.descents] or [(1, "fixed point")]
         worst = max(endings, key=lambda end: (end[1] == "max_iter", end[0]))
-        whole = KMeansFit(tree.centres, tree.labels, tree.inertia, *worst, found)
-        self.labels_, self.inertia_, self.converged_ = whole.labels, whole.inertia, whole.converged
+        whole = KMeansFit(tree.centres, labels, tree.inertia, *worst, len(tree.centres))
+        self._tree, self.cluster_centers_ = tree, padded_to(k, tree.centres)
+        self.labels_, self.inertia_, self.converged_ = labels, whole.inertia, whole.converged
         self.n_iter_ = whole.iterations
         self.linkage_matrix_ = tree.linkage_matrix()
         self._report(whole)
@@ -123,6 +110,6 @@ class BisectingKMeans(KMeans):
 
     def predict(self, X: Any) -> np.ndarray:
         """Send each row down the tree. That need not end at its nearest centre of all."""
-        X = self._new_rows(X)
-        require_finite(X)
-        return self._tree.assign(X, self.n_jobs)
+        self._centres()  # refuses if there are none yet
+        with Team(self.n_jobs) as team:
+            return self._tree.assign(checked_rows(self, X, fitting=False), team)

@@ -13,7 +13,7 @@ from coterie.hierarchy.inputs import (
     Distances,
     Metric,
     Points,
-    condensed,
+    all_distances,
     is_euclidean,
     prepare,
     restore,
@@ -51,7 +51,7 @@ def linkage(
     method : "single", "complete", "average", "weighted", "ward", "centroid" or "median"
     metric : any that SciPy's `pdist` takes, or "precomputed" for a square matrix of distances.
         Ward, centroid and median need Euclidean distances.
-    optimal_ordering : flip branches so that neighbouring leaves are as close as they can be
+    optimal_ordering : flip branches so that neighbouring leaves are close, as SciPy orders them
     weights : a row of weight 3 counts as three copies. A row of weight 0 joins its nearest
         weighted row at height 0 and changes nothing else.
     n_jobs : threads; by default all usable cores. The result does not depend on it.
@@ -76,15 +76,15 @@ def linkage(
         source = prepare(y, metric, team)
         if optimal_ordering:
             job = f"Ordering the leaves of {source.count:,} rows"
-            require_memory(24 * source.count**2, job, "Leave out optimal_ordering.")
+            require_memory(12 * source.count**2, job, "Leave out optimal_ordering.")
         weights, unit = in_safe_units(as_weights(weights, source.count))
         joins = without_weightless(source, weights, partial(_join, code, team), team)
-    restore(joins[:, 2], source, unit // 2 if code == WARD else 0)
-    Z = as_linkage(joins, rising=code not in INVERTING)
-    if optimal_ordering:
-        from scipy.cluster.hierarchy import optimal_leaf_ordering
+        restore(joins, source, unit // 2 if code == WARD else 0)
+        Z = as_linkage(joins, rising=code not in INVERTING)
+        if optimal_ordering:
+            from coterie.hierarchy.leaf_order import order_leaves
 
-        return optimal_leaf_ordering(Z, condensed(y, metric))
+            return order_leaves(Z, all_distances(source, team), team)
     return Z
 
 

@@ -65,7 +65,7 @@ class Rule:
         distances = cdist(X, self.points, scipy_metric(self.metric), **self.options)
         if not np.isfinite(distances).all():
             if self.metric in ("cosine", "correlation"):
-                directions(X, self.metric == "correlation")  # names the cause
+                directions(X, self.metric == "correlation", Team(1))  # names the cause
             raise ValueError(f"The {self.metric} distance to a training row is not finite.")
         return distances
 

@@ -2,19 +2,36 @@
 
 import heapq
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from coterie.compute.checks import EQUAL_WEIGHTS, read_only
-from coterie.compute.exact import distances_to_own_centres
+from coterie.compute import simd
+from coterie.compute.checks import read_only, require_finite
+from coterie.compute.jit import kernel
 from coterie.compute.pairwise import in_safe_range
-from coterie.compute.progress import report, watching
-from coterie.compute.threads import Team
+from coterie.compute.progress import report
+from coterie.compute.simd import pointer
+from coterie.compute.threads import Team, row_spans
+from coterie.hierarchy.halving import ERROR, WEIGHT, Halves, plane
 from coterie.hierarchy.joins import as_linkage, at_height
-from coterie.kmeans.fit import KMeansFit
-from coterie.kmeans.predict import nearest_centres
-from coterie.metrics.squares import sums_of_squares
+from coterie.kmeans.lloyd import Descent, lloyd
+from coterie.kmeans.runs import weight_unit
+from coterie.kmeans.sampling import distinct_rows
+
+_MOST_ROWS_TO_SORT = 1024
+
+
+class Splitting(NamedTuple):
+    """How to choose a cluster, and how to halve it."""
+
+    by_size: bool  # the cluster of most weight, and not that of most error
+    init: str | Callable[[np.ndarray], np.ndarray]  # "random", "k-means++", or from rows to centres
+    n_init: int
+    max_iter: int
+    tol: float
+    rng: np.random.Generator
 
 
 @dataclass(frozen=True)
@@ -22,11 +39,10 @@ class Bisection:
     """Clusters are numbered as they arise: split `s` takes cluster `s + 1` out of `parents[s]`."""
 
     parents: list[int]
-    halves: list[np.ndarray]  # the two centres of each split
+    descents: list[Descent]  # each ends at the two centres of its split
     heights: list[float]  # the sum of squares of the cluster that it divided
     label_of: np.ndarray  # for each cluster, its place among the leaves from left to right
     centres: np.ndarray  # by label
-    labels: np.ndarray
     inertia: float
 
     def linkage_matrix(self) -> np.ndarray:
@@ -34,74 +50,115 @@ class Bisection:
         a, b = self.label_of[self.parents], self.label_of[1:]
         return as_linkage(at_height(a[::-1], b[::-1], np.array(self.heights[::-1])), rising=False)
 
-    def assign(self, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    def assign(self, X: np.ndarray, team: Team) -> np.ndarray:
         """Send each row down the tree, to the nearer centre at every split."""
-        members = [np.arange(len(X))]
-        for parent, centres in zip(self.parents, self.halves, strict=True):
-            rows = members[parent]
-            sides = nearest_centres(_subset(X, rows), centres, n_jobs) if len(rows) else rows
-            members[parent] = rows[sides == 0]
-            members.append(rows[sides == 1])
-        return _labels(members, self.label_of)
+        if not self.parents:
+            require_finite(X)
+            return np.zeros(len(X), np.int32)
+        # Where each side of a split leads: to a later split, or to -1 - a label.
+        ways, next_of = [], (-1 - self.label_of).tolist()
+        for split, parent in reversed(list(enumerate(self.parents))):
+            ways.append((next_of[parent], next_of[split + 1]))
+            next_of[parent] = split
+        halves = np.array([own.centres for own in self.descents])
+        arguments = X, halves, np.array(ways[::-1]), (labels := np.empty(len(X), np.int32))
+        shape = len(halves), X.shape[1] + 1
+        spans = row_spans(*X.shape)
+        if not all(team.map(lambda span: _descend(*arguments, np.empty(shape), *span), spans)):
+            require_finite(X)
+        return labels
+
+
+@kernel
+def _descend(
+    X: np.ndarray,
+    halves: np.ndarray,
+    ways: np.ndarray,
+    labels: np.ndarray,
+    planes: np.ndarray,
+    start: int,
+    stop: int,
+) -> bool:
+    """With the very arithmetic of the fit, so that the two agree. False if a sum was not finite."""
+    width, finite = X.shape[1], True
+    for split in range(len(halves)):
+        first, normal = pointer(halves, 2 * split * width), pointer(planes, split * (width + 1))
+        normal[width] = plane(first, pointer(first, width), width, normal)
+    for row in range(start, stop):
+        values, split = pointer(X, row * width), 0
+        while split >= 0:
+            first, normal = pointer(halves, 2 * split * width), pointer(planes, split * (width + 1))
+            along = 0.0
+            for column in range(width):
+                along = simd.fused(values[column] - first[column], normal[column], along)
+            split = pointer(ways, 2 * split)[np.int64(along > normal[width])]
+            finite &= along - along == 0
+        labels[row] = -1 - split
+    return finite
 
 
 def bisect(
-    X: np.ndarray,
-    k: int,
-    weights: np.ndarray | None,
-    by_size: bool,
-    halve: Callable[[np.ndarray, np.ndarray | None], KMeansFit],
-    team: Team,
-) -> Bisection:
-    """Keep halving the cluster of most weight or most error, until there are k or none divides."""
-    (scaled,), factor = in_safe_range(X)  # sums of squares decide the order, so must not overflow
-    whole = sums_of_squares(scaled, np.zeros(len(X), np.int32), weights)
-    members, centres, errors = [np.arange(len(X))], [whole.centers[0] / factor], [whole.totss]
-    queue, leaves = [(0.0, 0)], [0]
-    parents, halves, heights = [], [], []
+    X: np.ndarray, k: int, weights: np.ndarray | None, how: Splitting, team: Team
+) -> tuple[Bisection, np.ndarray]:
+    """Keep halving a cluster until there are k or none divides. Gives the tree and the labels."""
+    if X.dtype.itemsize == 4:  # sums are in float64, which holds any of its squares
+        require_finite(X)
+    (rows,), factor = ([X], 1.0) if X.dtype.itemsize == 4 else in_safe_range(X)
+    unit = 1.0 if weights is None else weight_unit(weights.max())
+    shares = np.ones(len(X)) if weights is None else weights / unit
+    if merged := isinstance(how.init, str) and len(X) <= _MOST_ROWS_TO_SORT:
+        # Random starts then depend neither on row order nor on whether copies came as weights.
+        rows, shares = distinct_rows(rows, shares)
+    halves = Halves(read_only(rows), shares, team)
+
+    def starts(members: np.ndarray) -> np.ndarray:
+        if isinstance(how.init, str):
+            return halves.draw(how.init == "k-means++", how.rng)
+        return how.init(X[members]) * factor
+
+    halves.take(everyone := np.arange(len(rows)))
+    centre = halves.step(rows[[shares.argmax()] * 2].astype(np.float64)).means[0]
+    halves.step(np.array([centre, centre]))  # between equal centres, every row takes the first
+    members, centres, errors = [everyone], [centre], [halves.error()]
+    queue, leaves, parents, descents, heights = [(0.0, 0)], [0], [], [], []
     while queue and len(members) < k:
-        _, parent = heapq.heappop(queue)
-        rows, child = members[parent], len(members)
-        if len(rows) < 2:
+        parent, child = heapq.heappop(queue)[1], len(members)
+        if len(members[parent]) < 2:
             continue
-        part, part_weights = _subset(X, rows), None if weights is None else weights[rows]
-        with watching(None):
-            fit = halve(part, part_weights)
-        if fit.found < 2:
+        if child > 1:
+            halves.take(members[parent])
+        runs = []
+        for _ in range(how.n_init):
+            descent = lloyd(halves, starts(members[parent]), how.max_iter, how.tol)
+            runs.append((halves.error(), descent))
+        descent = min(runs, key=lambda run: run[0])[1]
+        if not descent.weights.all():
             continue
-        squares = np.empty(len(rows))
-        arguments = part, EQUAL_WEIGHTS, fit.centres.astype(np.float64), fit.labels, factor
-        distances_to_own_centres(*arguments, team, squares)
-        sides = [np.flatnonzero(fit.labels == side) for side in (0, 1)]
-        if part_weights is None:
-            sizes = [len(side) for side in sides]
-        else:
-            sizes, squares = [part_weights[side].sum() for side in sides], squares * part_weights
-        apart = [squares.take(side).sum() for side in sides]
+        if descent is not runs[-1][1]:
+            halves.step(descent.centres)
         parents.append(parent)
-        halves.append(fit.centres)
-        heights.append(float(errors[parent]) / factor / factor)
+        descents.append(replace(descent, centres=descent.centres / factor))
+        heights.append(errors[parent] / factor / factor * unit)
         leaves.insert(leaves.index(parent) + 1, child)
-        members[parent], centres[parent] = rows.take(sides[0]), fit.centres[0]
-        errors[parent] = apart[0]
-        members.append(rows.take(sides[1]))
-        centres.append(fit.centres[1])
-        errors.append(apart[1])
-        for cluster, score in zip((parent, child), sizes if by_size else apart, strict=True):
-            heapq.heappush(queue, (-float(score), cluster))
+        sums = halves.sums[:, WEIGHT:].T.tolist()
+        for own, pair in (
+            (members, halves.divided()),
+            (centres, descent.centres),
+            (errors, sums[ERROR]),
+        ):
+            own[parent] = pair[0]
+            own.append(pair[1])
+        for cluster, score in zip(
+            (parent, child), sums[WEIGHT if how.by_size else ERROR], strict=True
+        ):
+            heapq.heappush(queue, (-score, cluster))
         report("Splitting clusters", child, k - 1)
-    label_of = np.argsort(leaves)
-    ordered = np.array(centres, dtype=X.dtype)[leaves]
-    labels, inertia = _labels(members, label_of), float(sum(errors)) / factor / factor
-    return Bisection(parents, halves, heights, label_of, ordered, labels, inertia)
-
-
-def _subset(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return X if len(rows) == len(X) else read_only(X.take(rows, axis=0))
-
-
-def _labels(members: list[np.ndarray], label_of: np.ndarray) -> np.ndarray:
-    labels = np.empty(sum(map(len, members)), np.int32)
-    for rows, label in zip(members, label_of, strict=True):
-        labels[rows] = label
-    return labels
+    ordered = (np.array(centres)[leaves] / factor).astype(X.dtype)
+    inertia = sum(errors) / factor / factor * unit
+    tree = Bisection(parents, descents, heights, np.argsort(leaves), ordered, inertia)
+    if merged:
+        return tree, tree.assign(X, team)
+    labels = np.empty(len(X), np.int32)
+    for own, label in zip(members, tree.label_of, strict=True):
+        labels[own] = label
+    return tree, labels

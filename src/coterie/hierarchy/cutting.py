@@ -1,10 +1,14 @@
 """Flat groups from a tree."""
 
+import math
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+
+from coterie.compute.checks import read_only
+from coterie.compute.jit import kernel
 
 
 @dataclass(frozen=True)
@@ -16,14 +20,25 @@ class SuggestedCut:
 
 def as_tree(Z: Any) -> np.ndarray:
     """A checked linkage matrix."""
-    Z = np.asarray(Z, dtype=np.float64)
+    Z = read_only(np.asarray(Z, np.float64, "C"))
+    if Z.ndim == 2 and Z.shape[1] == 4 and _is_tree(Z, np.zeros(2 * len(Z), np.bool_)):
+        return Z
     if Z.ndim != 2 or Z.shape[1] != 4 or not np.isfinite(Z).all():
         raise ValueError(f"Z must be a linkage matrix: 4 finite columns, not shape {Z.shape}.")
-    children, made = Z[:, :2], np.arange(len(Z) + 1, 2 * len(Z) + 1)[:, None]
-    formed = ((children >= 0) & (children < made) & (children == np.floor(children))).all()
-    if not formed or np.bincount(children.astype(np.int64).ravel(), minlength=1).max() > 1:
-        raise ValueError("Z is not a linkage matrix: it uses a cluster twice or before it forms.")
-    return Z
+    raise ValueError("Z is not a linkage matrix: it uses a cluster twice or before it forms.")
+
+
+@kernel
+def _is_tree(Z: np.ndarray, used: np.ndarray) -> bool:
+    for step in range(len(Z)):
+        for side in range(2):
+            child, figure = Z[step, side], Z[step, 2 + side]
+            if not 0 <= child <= len(Z) + step or child != int(child) or used[int(child)]:
+                return False
+            if figure - figure != 0:
+                return False
+            used[int(child)] = True
+    return True
 
 
 def cut(Z: Any, k: int | None = None, height: float | None = None) -> np.ndarray:
@@ -38,10 +53,19 @@ def cut(Z: Any, k: int | None = None, height: float | None = None) -> np.ndarray
 
 def labels_of(names: np.ndarray) -> np.ndarray:
     """Non-negative integer names, renumbered from 0 in order of first appearance."""
-    rows = np.arange(len(names))
-    first = np.full(names.max() + 1, len(names))
-    np.minimum.at(first, names, rows)
-    return (np.cumsum(first[names] == rows) - 1)[first[names]]
+    labels = names.astype(np.int64)
+    _renumber(labels, np.zeros(labels.max() + 1, np.int64))
+    return labels
+
+
+@kernel
+def _renumber(names: np.ndarray, numbers: np.ndarray) -> None:
+    found = 0
+    for row in range(len(names)):
+        if not numbers[names[row]]:
+            found += 1
+            numbers[names[row]] = found
+        names[row] = numbers[names[row]] - 1
 
 
 def group_roots(Z: np.ndarray, k: int | None, height: float | None) -> np.ndarray:
@@ -52,31 +76,27 @@ def group_roots(Z: np.ndarray, k: int | None, height: float | None) -> np.ndarra
     if height is None:
         if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= int(k) <= count:
             raise ValueError(f"k must be a whole number from 1 to the {count} rows, not {k!r}.")
-        kept = np.arange(count - 1) < count - int(k)
-    elif np.isnan(height):
+    elif math.isnan(height):
         raise ValueError("height must be a number, not NaN.")
-    else:
-        kept = _highest_within(Z) <= height
-    parents = np.arange(2 * count - 1)
-    parents[Z[kept, :2].astype(np.int64)] = count + np.flatnonzero(kept)[:, None]
-    while not np.array_equal(higher := parents[parents], parents):  # log(depth) passes
-        parents = higher
-    return parents
+    roots, limit = np.zeros(2 * count - 1, np.int64), math.inf if height is None else float(height)
+    _find_roots(read_only(Z), count - int(k or 1), limit, roots)
+    return roots
 
 
-def _highest_within(Z: np.ndarray) -> np.ndarray:
-    """The greatest height at or below each merge."""
+@kernel
+def _find_roots(Z: np.ndarray, merges: int, height: float, roots: np.ndarray) -> None:
+    """Keep those of the first `merges` that have no merge above `height` at or beneath them."""
     count = len(Z) + 1
-    tops = np.concatenate([np.full(count, -np.inf), Z[:, 2]])
-    children = Z[:, :2].astype(np.int64)
-    if (tops[children].max(axis=1, initial=-np.inf) <= Z[:, 2]).all():
-        return Z[:, 2]
-    above = np.full(2 * count - 1, 2 * count - 2)
-    above[children] = np.arange(count, 2 * count - 1)[:, None]
-    for _ in range(count.bit_length()):  # each pass doubles how far a height has travelled
-        np.maximum.at(tops, above, tops.copy())
-        above = above[above]
-    return tops[count:]
+    for step in range(len(Z)):  # first, 1 marks a merge that is undone
+        beneath = roots[int(Z[step, 0])] | roots[int(Z[step, 1])]
+        roots[count + step] = beneath | (step >= merges) | (Z[step, 2] > height)
+    roots[-1] = -1 if roots[-1] else len(roots) - 1
+    for step in range(len(Z) - 1, -1, -1):
+        root = roots[count + step]
+        for side in range(2):
+            child = int(Z[step, side])
+            roots[child] = root if root >= 0 else -1 if roots[child] else child
+        roots[count + step] = root if root >= 0 else count + step
 
 
 def suggest_cut(Z: Any, max_k: int = 20) -> SuggestedCut:
@@ -90,7 +110,9 @@ def suggest_cut(Z: Any, max_k: int = 20) -> SuggestedCut:
     if max_k < 2:
         raise ValueError(f"max_k must be at least 2, not {max_k}.")
     most = min(max_k, max(2, (len(Z) + 1) // 2))
-    heights = np.concatenate([[0.0], np.maximum.accumulate(Z[:, 2])])[::-1][:most]
+    heights = np.append(0.0, Z[-most:, 2])
+    heights[1:] = np.maximum.accumulate(heights[1:]).clip(Z[:-most, 2].max(initial=-np.inf))
+    heights = heights[::-1][:most]
     if heights[0] <= 0:
         return SuggestedCut(1, 0.0, 0.0)
     undone, gaps = heights[:-1], heights[:-1] - heights[1:]

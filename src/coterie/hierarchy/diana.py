@@ -60,7 +60,7 @@ def divisive(
             lambda part, kept: _divide(part, kept, cityblock, splits, like_r, team),
             team,
         )
-    restore(joins[:, 2], source)
+    restore(joins, source)
     return as_linkage(joins, rising=True)
 
 
@@ -71,8 +71,8 @@ def divisive_coefficient(Z: Any) -> float:
     """
     Z = as_tree(Z)
     top = Z[:, 2].max(initial=0.0)
-    rows_joined = (Z[:, :2] <= len(Z)).sum(axis=1)
-    return float(1 - rows_joined @ (Z[:, 2] / top) / (len(Z) + 1)) if top > 0 else 0.0
+    rows_joined = np.add(Z[:, 0] <= len(Z), Z[:, 1] <= len(Z), dtype=np.int8)
+    return float(1 - (Z[:, 2] / top * rows_joined).sum() / (len(Z) + 1)) if top > 0 else 0.0
 
 
 def _divide(

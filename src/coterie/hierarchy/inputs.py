@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from coterie.compute.checks import as_matrix, read_only, require_finite
-from coterie.compute.condensed import row_starts
+from coterie.compute.checks import as_matrix, is_sparse, read_only, require_finite
+from coterie.compute.condensed import condensed_distances, row_starts
+from coterie.compute.exact import unit_rows
 from coterie.compute.jit import kernel
 from coterie.compute.memory import require_memory
 from coterie.compute.progress import report
@@ -27,13 +28,14 @@ _ANGULAR = {"cosine": False, "cos": False, "correlation": True, "co": True}  # c
 _STANDARDISED = ("seuclidean", "se", "s")
 _MAHALANOBIS = ("mahalanobis", "mahal", "mah")
 _SCIPY_NAMES = {"manhattan": "cityblock", "l1": "cityblock"}
+_THREADED_ROWS = 400
 _LINEAR_MEMORY = (
     "Rows with the euclidean, seuclidean, sqeuclidean, cosine or correlation metric need no "
     "matrix. Otherwise cluster a sample."
 )
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Points:
     rows: np.ndarray
     exponent: int = 0  # true distances are 2**exponent times those between the rows
@@ -47,7 +49,7 @@ class Points:
         return replace(self, rows=read_only(self.rows[chosen]))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Distances:
     y: np.ndarray
     count: int
@@ -63,11 +65,12 @@ class Distances:
         return replace(self, y=read_only(np.concatenate(pieces)), count=len(chosen))
 
 
-def restore(heights: np.ndarray, source: Points | Distances, exponent: int = 0) -> None:
+def restore(joins: np.ndarray, source: Points | Distances, exponent: int = 0) -> None:
     """Turn heights into the caller's dissimilarities, in place, times a further 2**exponent."""
     exponent += source.exponent
     squared = source.squared if isinstance(source, Points) else 0
     if exponent or squared:
+        heights = joins[:, 2]
         with np.errstate(over="ignore"):
             np.ldexp(heights, exponent, out=heights)
             heights *= heights * squared if squared else 1
@@ -81,11 +84,13 @@ def is_euclidean(metric: Metric) -> bool:
 
 def prepare(y: Any, metric: Metric, team: Team) -> Points | Distances:
     """Check rows or condensed distances, and put them in the form that is cheapest to cluster."""
-    if np.ndim(y) == 1:
-        return _distances(as_matrix(np.asarray(y)[None])[0] if len(y) else np.empty(0), team)
+    if type(y) is not np.ndarray and not is_sparse(y):
+        y = np.asarray(y.to_numpy() if hasattr(y, "to_numpy") else y)  # which frames do far sooner
+    if y.ndim == 1:
+        return _distances(_as_doubles(y[None])[0] if len(y) else np.empty(0), team)
     name = metric.lower() if isinstance(metric, str) else None
     if name == "precomputed":
-        return _distances(condensed(y, name), team)
+        return _distances(_upper_triangle(as_matrix(y)), team)
     rows = _rows(y)
     if name in _EUCLIDEAN:
         return _points(rows)
@@ -93,55 +98,69 @@ def prepare(y: Any, metric: Metric, team: Team) -> Points | Distances:
     if name in _SQUARED:
         return replace(_points(rows), squared=1.0)
     if name in _ANGULAR:
-        return Points(directions(rows, _ANGULAR[name]), squared=0.5)
+        return Points(directions(rows, _ANGULAR[name], team), squared=0.5)
     if name in _STANDARDISED:
         if not (ranges := np.ptp(rows, axis=0)).all():
             raise ValueError(f"Column {ranges.argmin()} is constant, so it cannot be standardised.")
         rows = (rows - rows[0]) / ranges  # so that the variance cannot overflow or vanish
         return _points(read_only(rows / rows.std(axis=0, ddof=1)))
-    return _distances(_measure(rows, metric, team), team)
+    return _distances(_measure(rows, scipy_metric(metric), team), team)
 
 
-def condensed(y: Any, metric: Metric) -> np.ndarray:
-    """The distances themselves, as SciPy computes them."""
-    from scipy.spatial.distance import pdist, squareform
+def all_distances(source: Points | Distances, team: Team) -> np.ndarray:
+    """Condensed, and in proportion to the caller's dissimilarities."""
+    if isinstance(source, Distances):
+        return source.y
+    condensed_distances(source.rows, team, y := np.empty(source.count * (source.count - 1) // 2))
+    return read_only(np.square(y, out=y) if source.squared else y)
 
-    y = np.asarray(y, dtype=np.float64)
-    if y.ndim == 1:
-        return y
-    if metric != "precomputed":
-        return pdist(y, scipy_metric(metric))
-    if y.ndim != 2 or y.shape[0] != y.shape[1]:
-        raise ValueError(f"Distance matrix should be square, got matrix of shape {y.shape}.")
-    return squareform(y, checks=False)  # the upper triangle, as scikit-learn reads it
+
+def _upper_triangle(square: np.ndarray) -> np.ndarray:
+    """As scikit-learn reads a matrix of distances."""
+    from scipy.spatial.distance import squareform
+
+    if square.shape[0] != square.shape[1]:
+        raise ValueError(f"Distance matrix should be square, got matrix of shape {square.shape}.")
+    require_matrix(len(square), 8 * square.size)
+    return (
+        _as_doubles(squareform(square, checks=False)[None])[0] if len(square) > 1 else square[0, :0]
+    )
+
+
+def _as_doubles(table: np.ndarray) -> np.ndarray:
+    if table.dtype == np.float64 and table.ndim == 2 and table.size and table.flags.carray:
+        return read_only(table)  # the full checks would take a twentieth of a small job
+    table = as_matrix(table)
+    if table.dtype.itemsize == 8:
+        return table
+    require_memory(8 * table.size, "Converting the input to float64", "Cluster a sample.")
+    return read_only(table.astype(np.float64))
 
 
 def scipy_metric(metric: Metric) -> Metric:
     if not isinstance(metric, str):
         return metric
-    return "euclidean" if is_euclidean(metric) else _SCIPY_NAMES.get(metric.lower(), metric)
+    return "euclidean" if is_euclidean(metric) else _SCIPY_NAMES.get(metric.lower(), metric.lower())
 
 
 def require_matrix(count: int, size: int) -> None:
     require_memory(size, f"Clustering a matrix of distances between {count:,} rows", _LINEAR_MEMORY)
 
 
-def directions(rows: np.ndarray, centred: bool) -> np.ndarray:
+def directions(rows: np.ndarray, centred: bool, team: Team) -> np.ndarray:
     """Unit vectors, between which half the squared distance is the cosine distance."""
-    lengths = np.ptp(rows, axis=1) if centred else np.abs(rows).max(axis=1)
+    if centred:  # less its first value, a constant row is exactly 0
+        rows = rows / 2 - rows[:, :1] / 2
+        rows = read_only(rows - (rows / rows.shape[1]).sum(axis=1, keepdims=True))
+    units, lengths = unit_rows(rows, team)
     if not lengths.all():
         fault, metric = ("constant", "correlation") if centred else ("all zeros", "cosine")
         raise ValueError(f"Row {lengths.argmin()} is {fault}, so it has no {metric} distance.")
-    rows = np.ldexp(rows, -np.frexp(lengths)[1][:, None])
-    if centred:
-        rows -= rows.mean(axis=1, keepdims=True)
-    return read_only(rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None])
+    return read_only(units)
 
 
 def _rows(y: Any) -> np.ndarray:
-    rows = as_matrix(y)
-    if rows.dtype.itemsize != 8:
-        rows = read_only(rows.astype(np.float64))
+    rows = _as_doubles(y)
     count, width = rows.shape
     if count < 2:
         raise ValueError("A tree needs at least 2 rows, and 1 sample was given.")
@@ -207,10 +226,7 @@ def _distances(y: np.ndarray, team: Team) -> Distances:
             f"{len(y)} values are not the condensed distances of any number of rows, n(n − 1)/2. "
             "To cluster the values themselves, pass them as one column: y.reshape(-1, 1)."
         )
-    if y.dtype.itemsize != 8:
-        require_matrix(count, 8 * len(y))
-        y = y.astype(np.float64)
-    y = read_only(y)
+    y = read_only(y) if y.flags.writeable else y
     if len(y) < 1 << 22:
         low, high = _extent(y)
     else:
@@ -243,17 +259,21 @@ def _extent(y: np.ndarray) -> tuple[float, float]:
 
 
 def _measure(rows: np.ndarray, metric: Metric, team: Team) -> np.ndarray:
-    from scipy.spatial.distance import cdist
+    from coterie.hierarchy.measures import MEASURES, measure
 
     count = len(rows)
     require_matrix(count, 8 * count * count)  # the distances, and as much again to merge them
-    if not isinstance(metric, str) or metric.lower() in _MAHALANOBIS:
-        return condensed(rows, metric)
+    if metric in MEASURES:
+        return measure(rows, str(metric), team)
+    from scipy.spatial.distance import cdist, pdist
+
+    if count < _THREADED_ROWS or not isinstance(metric, str) or metric in _MAHALANOBIS:
+        return pdist(rows, metric)
     y, starts = np.empty(count * (count - 1) // 2), row_starts(count)
 
     def fill(span: tuple[int, int]) -> None:
         first, stop = span
-        table = cdist(rows[first:stop], rows[first:], scipy_metric(metric))
+        table = cdist(rows[first:stop], rows[first:], metric)
         for row in range(first, stop):
             y[starts[row] + row + 1 : starts[row] + count] = table[row - first, row - first + 1 :]
         report("Measuring distances", starts[stop - 1] + count, len(y))
