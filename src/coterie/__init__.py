@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from coterie.compute import forks as _forks  # noqa: F401  it must see every fork
+
 if TYPE_CHECKING:
     from coterie import hierarchy as hierarchy
     from coterie import metrics as metrics

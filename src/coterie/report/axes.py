@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable
+from threading import Lock
 from typing import Any
 
 import matplotlib
@@ -22,6 +23,7 @@ _PAGE_STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.labelcolor": MUTED,
 }
+_drawing = Lock()  # Matplotlib's settings and the warning filters are the whole process's
 
 
 def plain(ax: Axes | None) -> Axes:
@@ -49,7 +51,7 @@ def as_svg(
     (width, height), (left, bottom, right, top) = size, margins
     box = left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height
     text = io.StringIO()
-    with matplotlib.rc_context(_PAGE_STYLE), warnings.catch_warnings():
+    with _drawing, matplotlib.rc_context(_PAGE_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure = Figure(size, frameon=False)
         draw(figure.add_axes(box, facecolor="none"))

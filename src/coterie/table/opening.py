@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import polars as pl
 
+from coterie.compute.forks import require_polars_threads
 from coterie.compute.parts import LocalParts, Parts, is_dask
 from coterie.compute.samples import LEARNING_ROWS
 from coterie.compute.threads import thread_count
@@ -66,6 +67,7 @@ def open_table(
 
     `is_lines` tells from the columns whether they will only be rolled up, which a glance prepares.
     """
+    require_polars_threads()
     budget = budget_for(memory, thread_count(n_jobs))
     client = None
     if scheduler is not None:

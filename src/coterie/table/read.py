@@ -13,6 +13,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from coterie.compute.forks import require_polars_threads
 from coterie.table import limits
 from coterie.table.delimited import split_cells
 from coterie.table.encodings import as_utf8, guess_encoding
@@ -44,6 +45,7 @@ class Table:
 
 def read_table(source: Any, *, sheet: str | None = None, encoding: str | None = None) -> Table:
     """Read all of a path ("-" is standard input), a folder, a pattern, a frame or an array."""
+    require_polars_threads()
     if isinstance(source, str) and source == "-":
         table = read_file(None, sheet, encoding)
     elif names_files(source):
