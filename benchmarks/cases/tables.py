@@ -140,10 +140,8 @@ def in_database(typed, rows):
 
     database, pipeline = duckdb.connect(), joblib.load(fitted()[1])
     database.register("given", subscribers(rows)).execute("CREATE TABLE t AS FROM given")
-
-    def ours():
-        query = coterie.sql(fitted()[0], "t", typed=typed)
-        database.execute(f"CREATE OR REPLACE TABLE labelled AS {query}")
+    query = coterie.sql(fitted()[0], "t", typed=typed)
+    ours = partial(database.execute, f"CREATE OR REPLACE TABLE labelled AS {query}")
 
     def theirs():
         frame = database.execute("FROM t").df()

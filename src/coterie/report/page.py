@@ -41,7 +41,8 @@ def render_report(
             3.0 + below_tree,
             (0.6, below_tree, 0.1, 0.1),
         ),
-        splits=chart(
+        splits=partial(
+            chart,
             lambda ax: plot_splits(choice, ax, findings.surveyed_segments),
             2.0,
             (0.05, 0.38, 0.05, 0.02),
@@ -50,7 +51,9 @@ def render_report(
         curves=[
             (
                 *CURVES[name],
-                chart(partial(plot_curve, choice, name), 2.0, (0.55, 0.38, 0.05, 0.1), 3.4),
+                partial(
+                    chart, partial(plot_curve, choice, name), 2.0, (0.55, 0.38, 0.05, 0.1), 3.4
+                ),
             )
             for name in CURVES
         ],

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,11 +34,17 @@ class Assessment:
     command: str
     model: Model
     tally: Tally
-    drift: Drift
-    changes: tuple[Change, ...]
     notes: tuple[str, ...]
     roles: Mapping[str, str]
     roll_up: Mapping[str, object] | None
+
+    @cached_property
+    def drift(self) -> Drift:
+        return find_drift(self.model, self.tally.census)
+
+    @cached_property
+    def changes(self) -> tuple[Change, ...]:
+        return compare(self.model, self.tally.census)
 
     @property
     def rows(self) -> int:
@@ -103,8 +110,7 @@ def assess(
             "the time."
         )
     roles = {own: model.training.roles.get(name or "", "ignored") for own, name in headings.items()}
-    drift, changes = find_drift(model, tally.census), compare(model, tally.census)
-    return Assessment(source, command, model, tally, drift, changes, tuple(notes), roles, roll_up)
+    return Assessment(source, command, model, tally, tuple(notes), roles, roll_up)
 
 
 def drift_summary(drift: Drift, flaws: Flaws) -> dict[str, Any]:

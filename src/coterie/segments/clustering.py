@@ -97,7 +97,7 @@ def cluster(
         total, leaf_of_row = rest.count if rest else len(X), micro.of_rows if micro else None
         how = options.method, options.seed, team, tree, blocks, leaf_of_row
         survey = Survey(sample, rows, total, sample_weights, *how)
-        choice = judge(survey, ks, asked)
+        choice = judge(survey, [asked] if start and asked else ks, asked)  # a refit has no choice
         progress.report("Placing every row", 0)
         if start is not None:
             segments, centres, prototypes, converged = _refit(X, features, start, weights, options)

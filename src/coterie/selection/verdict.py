@@ -86,7 +86,7 @@ def _range(
     usual = [k for k in USUAL_KS if k <= max(2, min(most, len(survey.X) // 2))]
     if asked:
         near = [k for k in range(max(2, asked - 1), asked + 2) if k <= most]
-        return sorted({asked, *near, *(usual if asked <= usual[-1] + 2 else [])}), []
+        return sorted({asked, *near, *(ks or (usual if asked <= usual[-1] + 2 else []))}), []
     tried = usual if ks is None else sorted({k for k in ks if k <= most})
     if ks is not None and max(ks) > most:
         return tried, [f"With these rows, k can go no higher than {most:,}."]

@@ -13,6 +13,7 @@ MISSING = frozenset(
     {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none"}
     | {"nil", "missing", "unknown", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 )
+_MISSING = pl.Series([sorted(MISSING)])
 
 
 def tidied(texts: pl.Series) -> pl.Series:
@@ -26,7 +27,7 @@ def tidied(texts: pl.Series) -> pl.Series:
 
 
 def is_missing(tidy: pl.Series) -> pl.Series:
-    return tidy.str.to_lowercase().is_in(list(MISSING)).fill_null(True)
+    return tidy.str.to_lowercase().is_in(_MISSING).fill_null(True)
 
 
 def spread(column: pl.Series) -> pl.Series:

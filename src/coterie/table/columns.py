@@ -1,6 +1,7 @@
 """A column's cells as values: a quantity (number or date) or a category."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -52,24 +53,33 @@ def read_quantity(cells: pl.Series, style: NumberFormat | DateFormat) -> Quantit
 
 
 def read_category(cells: pl.Series) -> Category:
-    texts = cells.cast(pl.String).fill_null("").alias("text")
-    spellings = texts.value_counts().sort(["count", "text"], descending=[True, False])
-    labels = tidied(spellings["text"])
-    keys = level_keys(labels).to_list()
+    texts = cells.cast(pl.String).alias("text")
+    texts = texts.fill_null("") if texts.has_nulls() else texts
+    spellings = sorted(texts.value_counts().rows(), key=lambda own: (-own[1], own[0]))
+    distinct = tuple(text for text, _ in spellings)
+    labels, keys = (_remembered if len(distinct) <= 100 else _labels_and_keys)(distinct)
     label_of: dict[str, str] = {}
     typed: dict[str, list[str]] = {}
     respelt = 0
-    for key, label, (text, count) in zip(keys, labels, spellings.iter_rows(), strict=True):
+    for key, label, (text, count) in zip(keys, labels, spellings, strict=True):
         typed.setdefault(key, []).append(text)
         if label_of.setdefault(key, label) != label and key != BLANK:
             respelt += count
     order = {key: code for code, key in enumerate(sorted(label_of))}
-    positions = texts.cast(pl.Enum(spellings["text"])).to_physical().to_numpy()
+    positions = texts.cast(pl.Enum(distinct)).to_physical().to_numpy()
     codes = np.array([order[key] for key in keys], np.min_scalar_type(len(order)))[positions]
     shown = [key if _is_number(key) else label_of[key] for key in order]
     shown = ["(blank)" if key == BLANK else label for key, label in zip(order, shown, strict=True)]
     spelt = tuple(tuple(typed[key]) for key in order)
     return Category(cells.name, codes, tuple(order), tuple(shown), respelt, spelt)
+
+
+def _labels_and_keys(spellings: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    labels = tidied(pl.Series(spellings, dtype=pl.String))
+    return labels.to_list(), level_keys(labels).to_list()
+
+
+_remembered = lru_cache(64)(_labels_and_keys)  # batch after batch holds the same few
 
 
 def level_keys(labels: pl.Series) -> pl.Series:

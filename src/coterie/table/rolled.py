@@ -162,7 +162,7 @@ def _purchase_notes(bought: Purchases, ledger: Ledger) -> list[str]:
         )
     for name, count in ledger.flaws.by_column("absent").items():
         effect = "play no part in recency and tenure" if name == bought.date else "add no money"
-        notes.append(f"{counted(count, 'line')} had no usable {quoted(name)}, and {effect}.")
+        notes.append(f"{counted(count, 'line')} had no usable {quoted(name)}. Such lines {effect}.")
     return notes
 
 

@@ -116,7 +116,7 @@ def plain_column(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Duration:
         return column.dt.total_seconds() / 86_400
     if column.dtype.is_float():
-        return column.fill_nan(None)
+        return column.fill_nan(None) if column.is_nan().any() else column
     textual = column.dtype in (pl.Categorical, pl.Enum, pl.Time, pl.Null)
     return column.cast(pl.String) if textual else column
 

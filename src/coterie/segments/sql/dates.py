@@ -15,16 +15,24 @@ def days(step: Steps, dialect: Dialect, value: str, style: DateFormat) -> str:
     if dialect.typed:
         if dialect.name == "sqlite":
             return step(f"JULIANDAY(SUBSTRING({value}, 1, 10)) - 2440587.5")
-        count = f"DATEDIFF(CAST({value} AS DATE), CAST('1970-01-01' AS DATE), DAY)"
-        return step(f"CAST({count} AS DOUBLE)")
-    text = step(f"LOWER({dialect.tidy(value)})")
+        return step(_since_1970(value))
+    # A column that holds dates already is spared the parsing.
+    value, quick = step(value), "NULL"
+    if dialect.name != "sqlite":
+        source = value if dialect.name == "duckdb" else dialect.text(value)
+        quick = step(case([(dialect.has_type(value, "^(date|timestamp)"), _since_1970(source))]))
+    text = step(case([(f"{quick} IS NULL", f"LOWER({dialect.tidy(value)})")]))
     written = _days_of(step, *_year_month_day(step, dialect, text, style))
-    if not style.count:
-        return step(written)
-    lowest, highest, per_day, origin = COUNTS[style.count]
-    count = step(dialect.number(value))
-    counted = f"FLOOR({count} / {double(per_day)}) + {origin}"
-    return step(case([(f"{count} BETWEEN {lowest} AND {highest}", counted)], written))
+    if style.count:
+        lowest, highest, per_day, origin = COUNTS[style.count]
+        count = step(dialect.number(value))
+        counted = f"FLOOR({count} / {double(per_day)}) + {origin}"
+        written = case([(f"{count} BETWEEN {lowest} AND {highest}", counted)], written)
+    return step(f"COALESCE({quick}, {written})")
+
+
+def _since_1970(value: str) -> str:
+    return f"CAST(DATEDIFF(CAST({value} AS DATE), CAST('1970-01-01' AS DATE), DAY) AS DOUBLE)"
 
 
 def _words(step: Steps, dialect: Dialect, text: str) -> list[str]:

@@ -54,10 +54,15 @@ class Dialect:
             return case([(plain, f"CAST({text} AS DOUBLE)")])
         return cast
 
+    def has_type(self, value: str, pattern: str) -> str:
+        """Whether the name of the value's type, in lower case, holds this regular expression."""
+        kind = f"{'PG_' * (self.name == 'postgres')}TYPEOF({value})"
+        return f"REGEXP_LIKE(LOWER({self.text(kind)}), {literal(pattern)})"
+
     def is_text(self, value: str) -> str:
-        if self.name == "postgres":
-            return f"REGEXP_LIKE(CAST(PG_TYPEOF({value}) AS TEXT), 'char|text')"
-        return f"TYPEOF({value}) IN ('text', 'VARCHAR')"
+        if self.name == "sqlite":
+            return f"TYPEOF({value}) = 'text'"
+        return self.has_type(value, "char|text")
 
     def matches(self, text: str, *globs: str) -> str:
         """Whether the text fits any of these patterns of *, ? and [...]. SQLite has no others."""

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from coterie.segments.sql.dialects import Dialect
-from coterie.segments.sql.steps import Steps, case, double, literals, replaced
+from coterie.segments.sql.steps import Steps, case, double, literal, literals, replaced
 from coterie.table.cells import tidied
 from coterie.table.columns import BLANK, BLANK_TEXTS, NO_AND_YES, SYNONYMS, level_keys
 from coterie.table.levels import Levels
@@ -21,9 +21,10 @@ _SPACES = str.maketrans(dict.fromkeys("\xa0\u202f\t\n\r", " "))
 _ALWAYS = [BLANK, *BLANK_TEXTS, *SYNONYMS, *(word for pair in NO_AND_YES for word in pair)]
 
 
-def lowered(step: Steps, dialect: Dialect, value: str) -> str:
+def lowered(step: Steps, dialect: Dialect, value: str, where: str = "") -> str:
     text = replaced(f"LOWER({dialect.tidy(value)})", ["  "] * 2, " ")
-    return step(f"COALESCE({text}, '')")
+    text = f"COALESCE({text}, '')"
+    return step(case([(where, text)]) if where else text)
 
 
 def level_tests(
@@ -65,8 +66,15 @@ def level_position(
     rare: Sequence[str] = (),
 ) -> str:
     """The position among `levels`, or their count for any other value."""
-    tests = level_tests(step, dialect, lowered(step, dialect, value), levels, spellings, rare)
-    return step(case(tests, len(levels)))
+    # Tidying is slow, so each level's commonest spelling is tried as it stands.
+    usual = [
+        (literal(own[0]), at) for at, own in enumerate(spellings) if own and "\0" not in own[0]
+    ]
+    value = step(value)
+    quick = step(case(usual, None if usual else "NULL", dialect.text(value)))
+    text = lowered(step, dialect, value, f"{quick} IS NULL")
+    tests = level_tests(step, dialect, text, levels, spellings, rare)
+    return step(f"COALESCE({quick}, {case(tests, len(levels))})")
 
 
 def _usual_forms(level: str) -> list[str]:

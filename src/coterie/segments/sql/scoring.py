@@ -16,7 +16,7 @@ def segment_number(step: Steps, model: Model, values: Mapping[str, str]) -> str:
     costs = level_costs(preparation, model.points)
     for position, point in enumerate(model.points):
         pairs = zip(features, point, strict=False)
-        terms = [f"COALESCE(POWER({feature} - {double(at)}, 2), 0)" for feature, at in pairs]
+        terms = [_square(f"({feature} - {double(at)})") for feature, at in pairs]
         for recipe, cost in zip(preparation.categories, costs, strict=True):
             *common, other = map(double, cost[position, : len(recipe.levels) + 1])
             terms.append(case(enumerate(common), other, values[recipe.column]))
@@ -26,6 +26,10 @@ def segment_number(step: Steps, model: Model, values: Mapping[str, str]) -> str:
     return step(
         case((f"{own} <= {reach}", owner) for own, owner in zip(squares, owners, strict=True))
     )
+
+
+def _square(difference: str) -> str:
+    return f"COALESCE({difference} * {difference}, 0)"  # POWER takes ten times as long
 
 
 def _features(
