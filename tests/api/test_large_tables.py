@@ -18,6 +18,7 @@ import coterie
 from coterie.cli.main import coterie as command
 from coterie.compute import dask_parts, progress
 from coterie.table import write_stream
+from coterie.table.budget import Budget
 from tests.made_tables import sales_lines, three_kinds
 
 pytestmark = pytest.mark.usefixtures("small_budget")
@@ -119,23 +120,38 @@ def test_a_tree_needs_micro_clusters_to_be_asked_for(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["parquet", "csv"])
-@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space"), KeyboardInterrupt()])
-def test_a_stop_in_mid_write_leaves_the_old_output(tmp_path, monkeypatch, frame, kind, failure):
+def test_ctrl_c_in_mid_write_leaves_the_old_output(tmp_path, monkeypatch, frame, kind):
     result, out = coterie.segment(saved(frame, tmp_path, kind), 3), tmp_path / "out"
     result.save(out)
     before, encode = {file: file.read_bytes() for file in out.iterdir()}, write_stream._encode
 
     def failing(blank, adding, cells, index):
         if index == 3:
-            raise failure
+            raise KeyboardInterrupt
         return encode(blank, adding, cells, index)
 
     monkeypatch.setattr(write_stream, "_encode", failing)
     for folder in (out, tmp_path / "new"):
-        with pytest.raises(type(failure)):
+        with pytest.raises(KeyboardInterrupt):
             result.rename(list("abc")).save(folder, force=True)
     assert {file: file.read_bytes() for file in out.iterdir()} == before
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out", f"table.{kind}"]
+
+
+@pytest.mark.parametrize("whole", [True, False])
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_a_disk_that_fills_leaves_no_output(tmp_path, monkeypatch, frame, kind, whole):
+    resource, path = pytest.importorskip("resource"), saved(frame, tmp_path, kind)
+    monkeypatch.setattr(Budget, "holds", lambda *_: whole)
+    result, limits = coterie.segment(path, 3), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="File too large") as raised:
+            result.save(tmp_path / "out")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert raised.value.errno == errno.EFBIG
+    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize("kind", ["parquet", "csv"])

@@ -1,6 +1,9 @@
 """Writing a table back out with its added columns, so that a spreadsheet shows text as text."""
 
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import time
 from pathlib import Path
 from typing import Any, Final
@@ -61,6 +64,18 @@ def defusing_notes(count: int) -> list[str]:
     return [note] if count else []
 
 
+@contextmanager
+def system_errors() -> Iterator[None]:
+    """Polars reports a full disk as an error of its own, with the system's code in the text."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
+        if found := re.search(r"\(os error (\d+)\)", str(error)):
+            raise OSError(code := int(found[1]), os.strerror(code)) from None
+        raise
+
+
+@system_errors()
 def write_table(cells: pl.DataFrame, table: Table, path: Path) -> None:
     if table.kind == "parquet":
         cells.write_parquet(path, compression=COMPRESSION)

@@ -15,7 +15,14 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from coterie.table.read import Table
-from coterie.table.write import COMPRESSION, defused, defusing_notes, with_added
+from coterie.table.write import (
+    COMPRESSION,
+    defused,
+    defusing_notes,
+    system_errors,
+    with_added,
+    write_table,
+)
 
 Adding = Callable[[pl.DataFrame], pl.DataFrame]  # from a batch to the columns that are added to it
 
@@ -73,7 +80,7 @@ def _write_part(
     if isinstance(content, bytes):
         draft.write_bytes(content)
     else:
-        content.write_parquet(draft, compression=COMPRESSION)
+        write_table(content, blank, draft)
     return draft.replace(path), changed
 
 
@@ -84,6 +91,7 @@ def _join_parts(parts: list[Path], path: Path) -> None:
                 shutil.copyfileobj(text, whole, 1 << 20)
 
 
+@system_errors()
 def _sink(frames: Iterator[pl.DataFrame], schema: pl.Schema, path: Path) -> None:
     """Polars draws the frames from a thread of its own, and would wrap an error from them."""
     context, errors = contextvars.copy_context(), []
