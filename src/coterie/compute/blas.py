@@ -1,24 +1,25 @@
 """Keeping BLAS to one thread while a `Team` fills the cores. Its sums then repeat, too."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from threading import Lock
+from typing import Any
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
-_thread_pools = cache(ThreadpoolController)  # looking for them takes longer than a small fit
-_turn, _limit, _callers = Lock(), ExitStack(), 0
+_turn, _callers = Lock(), 0
+_limit: Any = None
 
 
 @contextmanager
 def serial_products() -> Iterator[None]:
     """The limit is the whole process's: the first caller in sets it, and the last out lifts it."""
-    global _callers
-    pools = _thread_pools()
+    global _callers, _limit
     with _turn:
         if not _callers:
-            _limit.enter_context(pools.limit(limits=1, user_api="blas"))
+            _limit = _libraries().limit(limits=1)
+            OpenBLASController.clear_controlling_thread()  # or no other thread could lift it
         _callers += 1
     try:
         yield
@@ -26,4 +27,10 @@ def serial_products() -> Iterator[None]:
         with _turn:
             _callers -= 1
             if not _callers:
-                _limit.close()
+                _limit.restore_original_limits()
+                OpenBLASController.clear_controlling_thread()
+
+
+@cache  # looking for them takes longer than a small fit
+def _libraries() -> Any:
+    return ThreadpoolController().select(user_api="blas")

@@ -12,13 +12,14 @@ def boosted_predictions(
 ) -> np.ndarray:
     """Rows × outputs for `new`. The trees learn from `choosing_rows`, so that they stay quick."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import ThreadpoolController
 
     rows = choosing_rows(y, classes, np.random.default_rng(seed))
     kind = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
     leaf = int(np.clip(len(rows) // 20, 2, 20))
     trees = kind(**SETTINGS, min_samples_leaf=leaf, early_stopping=False, random_state=seed % 2**32)
-    with threadpool_limits(1, "openmp"):  # the folds already run side by side
+    # The folds already run side by side.
+    with ThreadpoolController().select(user_api="openmp").limit(limits=1):
         trees.fit(inputs[rows], y[rows])
         if not classes:
             return trees.predict(new)[:, None]
