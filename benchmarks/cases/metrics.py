@@ -37,7 +37,8 @@ def labelled(rows, columns=11):
 
 def measure(ours, theirs, held, rows, columns=11, **options):
     X, labels = labelled(rows, columns)
-    return (partial(own, held(X), labels, **options) for own in (ours, theirs))
+    X = held(X)
+    return (partial(own, X, labels, **options) for own in (ours, theirs))
 
 
 def squares_by_numpy(X, labels, weights=None):
@@ -67,6 +68,24 @@ def choose_by_loop(X, weights=None):
     X, weights = np.asarray(X)[:20_000], None if weights is None else weights[:20_000]
     fits = [cluster.KMeans(k, random_state=0).fit(X, sample_weight=weights) for k in range(2, 9)]
     return [(f.inertia_, metrics.silhouette_score(X[:5000], f.labels_[:5000])) for f in fits]
+
+
+def choose_with_checks(X):
+    """The same, with the gap to two references and the stability of eight resamples."""
+    rng, figures, X = np.random.default_rng(0), choose_by_loop(X), X[:2000]
+    for _ in range(min(3, -(-600 // len(X)))):
+        for table in (rng.multivariate_normal(X[0], np.cov(X.T), len(X)), rng.permuted(X, axis=0)):
+            figures += [cluster.KMeans(k).fit(table).inertia_ for k in range(2, 9)]
+    for k in range(2, 9):
+        labels = cluster.KMeans(k).fit_predict(X)
+        for rows in rng.integers(len(X), size=(8, len(X))):
+            again = cluster.KMeans(k).fit_predict(X[rows])
+            figures.append(metrics.cluster.contingency_matrix(labels[rows], again))
+    return figures
+
+
+def choosing_with_checks(rows):
+    return choosing(np.asarray, False, rows)[0], partial(choose_with_checks, labelled(rows)[0])
 
 
 def choosing(held, weighted, rows):
@@ -138,9 +157,11 @@ def cases():
     widths = partial(measure, ours.silhouette_score, metrics.silhouette_score)
     for way, make in {
         "float64 × 96": partial(widths, np.asarray, columns=96),
+        "float32 × 640": partial(widths, WAYS["float32"], columns=640),
+        "precomputed": partial(widths, metrics.pairwise_distances, metric="precomputed"),
         "cosine, float32 × 256": partial(widths, WAYS["float32"], columns=256, metric="cosine"),
     }.items():
-        yield Case("`silhouette_score`", way, "scikit-learn", (200, 1_200, 12_000), make)
+        yield Case("`silhouette_score`", way, "scikit-learn", (200, 800, 8_000), make)
 
     for way in ("float64", "pandas", "Polars"):
         yield Case("`gower`", way, "gower", (200, 400, 4_000), partial(mixed, way))
@@ -149,6 +170,8 @@ def cases():
     for way, held in [*WAYS.items(), ("weights", np.asarray)]:
         make = partial(choosing, held, way == "weights")
         yield Case("`choose_k`", way, loop, (200, 4_000, 40_000), make)
+    checked = "the loop with gap and stability"
+    yield Case("`choose_k`", "float64", checked, (200, 4_000, 40_000), choosing_with_checks)
 
     for name in DRAWINGS:
         make = partial(chart, name)
