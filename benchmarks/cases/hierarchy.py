@@ -33,8 +33,7 @@ def tree(count):
 
 def linkage(y, method, metric="euclidean"):
     """fastcluster's better call: the one without a matrix, where it has one."""
-    lean = y.ndim == 2 if hasattr(y, "ndim") else True
-    lean = lean and method in ("single", "ward", "centroid", "median")
+    lean = len(y.shape) == 2 and method in ("single", "ward", "centroid", "median")
     theirs = fastcluster.linkage_vector if lean else fastcluster.linkage
     return partial(hierarchy.linkage, y, method, metric), partial(theirs, y, method, metric)
 
@@ -146,6 +145,10 @@ def linkage_cases():
     for metric in ("cosine", "cityblock", "chebyshev"):
         make = lambda n, m=metric: linkage(table(n, 24), "average", m)  # noqa: E731
         yield case(f"{metric} × 24, average", make, sizes=sizes)
+    make = lambda n: linkage(rows(n), "single", "cityblock")  # noqa: E731
+    yield case("cityblock, single", make)
+    make = lambda n: linkage(table(n, 60) > 0.5, "average", "dice")  # noqa: E731
+    yield case("dice × 60, average", make, sizes=(200, 400, 4_000))
     make = lambda n: linkage(table(n, 60) > 0.5, "complete", "jaccard")  # noqa: E731
     yield case("jaccard × 60, complete", make, sizes=sizes)
     yield case("optimal_ordering, ward", ordered, "SciPy", (200, 1_000, None))

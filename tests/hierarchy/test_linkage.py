@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.cluster import hierarchy as scipy_hierarchy
 from scipy.spatial.distance import pdist, squareform
 
@@ -15,6 +16,7 @@ from coterie.compute import memory, progress
 from coterie.hierarchy import (
     METHODS,
     cut,
+    direct,
     divisive,
     divisive_coefficient,
     leaf_order,
@@ -63,11 +65,33 @@ def test_takes_boolean_metrics(metric):
 
 
 @pytest.mark.parametrize("metric", [*measures.MEASURES, "sokalsneath"])
-def test_distances_are_scipys_to_the_last_digit_on_threads(metric):
+def test_distances_are_scipys_to_the_last_digit_on_threads(metric, monkeypatch):
+    monkeypatch.setattr(direct, "_CELLS_PER_CALL", 200_000)
     X = sample("noise", 700, 9).round()  # with zeros, and rows that share them
     X = X > 0 if metric == "sokalsneath" else X
     X[:, 0] = 7
-    assert_array_equal(linkage(X, "average", metric), linkage(pdist(X, metric), "average"))
+    for method in ("single", "average"):
+        assert_array_equal(linkage(X, method, metric), linkage(pdist(X, metric), method))
+
+
+@pytest.mark.parametrize("method", ["single", "average"])
+def test_a_distance_that_is_not_finite_is_refused(method):
+    for X, metric in [([[0, 0], [1, 2], [0, 0]], "braycurtis"), ([[-1e308], [1e308]], "cityblock")]:
+        with pytest.raises(ValueError, match="finite"):
+            linkage(X, method, metric)
+
+
+def test_sparse_rows_are_refused():
+    with pytest.raises(TypeError, match="dense"):
+        linkage(sparse.eye_array(5, 3))
+
+
+def test_copies_of_a_matrix_are_refused_before_they_are_made(monkeypatch):
+    y = np.ones(6000 * 5999 // 2)
+    monkeypatch.setattr(memory, "available_memory", lambda: 1e8)
+    for given, weights in [(y, np.arange(6000)), (y * 1e200, None), (y.astype("f4"), None)]:
+        with pytest.raises(MemoryError, match=r"0\.1 GB is available"):
+            linkage(given, weights=weights)
 
 
 @every_method
@@ -266,7 +290,12 @@ def test_optimal_ordering_is_refused_before_the_work(monkeypatch):
 
 @pytest.mark.parametrize(
     ("method", "metric"),
-    [*((method, "euclidean") for method in METHODS), ("average", "cosine"), ("complete", "cosine")],
+    [
+        *((method, "euclidean") for method in METHODS),
+        ("average", "cosine"),
+        ("complete", "cosine"),
+        ("single", "cityblock"),
+    ],
 )
 def test_memory_is_linear(method, metric):
     X = sample("blobs", 20_000, 3)  # its distances would take 1,600 MB

@@ -5,21 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from coterie.compute.checks import as_weights
+from coterie.compute.checks import as_weights, require_finite
 from coterie.compute.memory import require_memory
 from coterie.compute.threads import Team
 from coterie.hierarchy.choice import join_points
+from coterie.hierarchy.direct import span_directly
 from coterie.hierarchy.inputs import (
     Distances,
     Metric,
     Points,
     all_distances,
+    as_array,
+    as_rows,
     is_euclidean,
     prepare,
     restore,
+    scipy_metric,
 )
 from coterie.hierarchy.joins import as_linkage
 from coterie.hierarchy.matrix import join_distances
+from coterie.hierarchy.measures import MEASURES
 from coterie.hierarchy.methods import (
     AVERAGE,
     GEOMETRIC,
@@ -61,17 +66,16 @@ def linkage(
     Z : (n − 1) × 4. Row i merges clusters Z[i, 0] and Z[i, 1] at height Z[i, 2] into cluster
         n + i, which holds Z[i, 3] rows. Clusters below n are the rows themselves.
     """
-    code = method_code(method)
-    if (
-        code in GEOMETRIC
-        and not is_euclidean(metric)
-        and metric != "precomputed"
-        and np.ndim(y) > 1
-    ):
+    code, y = method_code(method), as_array(y)
+    if code in GEOMETRIC and not is_euclidean(metric) and metric != "precomputed" and y.ndim > 1:
         raise ValueError(
             f"method={method!r} requires the distance metric to be Euclidean, not {metric!r}. "
             "Average and complete linkage take any metric."
         )
+    plain = code == SINGLE and y.ndim == 2 and weights is None and not optimal_ordering
+    if plain and (name := str(scipy_metric(metric))) in MEASURES:  # this needs no matrix
+        require_finite(rows := as_rows(y))
+        return as_linkage(span_directly(rows, len(rows), name), rising=True)
     with Team(n_jobs) as team:
         source = prepare(y, metric, team)
         if optimal_ordering:

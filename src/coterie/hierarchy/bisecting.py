@@ -140,18 +140,14 @@ def bisect(
         descents.append(replace(descent, centres=descent.centres / factor))
         heights.append(errors[parent] / factor / factor * unit)
         leaves.insert(leaves.index(parent) + 1, child)
-        sums = halves.sums[:, WEIGHT:].T.tolist()
-        for own, pair in (
-            (members, halves.divided()),
-            (centres, descent.centres),
-            (errors, sums[ERROR]),
-        ):
-            own[parent] = pair[0]
-            own.append(pair[1])
-        for cluster, score in zip(
-            (parent, child), sums[WEIGHT if how.by_size else ERROR], strict=True
-        ):
-            heapq.heappush(queue, (-score, cluster))
+        members[parent], others = halves.divided()
+        centres[parent], errors[parent] = descent.centres[0], float(halves.sums[0, ERROR])
+        members.append(others)
+        centres.append(descent.centres[1])
+        errors.append(float(halves.sums[1, ERROR]))
+        scores = halves.sums[:, WEIGHT if how.by_size else ERROR].tolist()
+        heapq.heappush(queue, (-scores[0], parent))
+        heapq.heappush(queue, (-scores[1], child))
         report("Splitting clusters", child, k - 1)
     ordered = (np.array(centres)[leaves] / factor).astype(X.dtype)
     inertia = sum(errors) / factor / factor * unit

@@ -18,6 +18,7 @@ from coterie.compute.panels import (
     lowest,
     squared_distances,
 )
+from coterie.compute.progress import report
 from coterie.compute.simd import (
     LANES,
     Pointer,
@@ -34,7 +35,10 @@ from coterie.compute.simd import (
     where,
 )
 from coterie.hierarchy.joins import by_height, record
+from coterie.hierarchy.measures import as_measured, to_panel
 from coterie.hierarchy.methods import SINGLE, WARD, share
+
+_CELLS_PER_CALL = 1 << 29
 
 
 def join_directly(rows: np.ndarray, method: int, weights: np.ndarray) -> np.ndarray:
@@ -47,13 +51,21 @@ def join_directly(rows: np.ndarray, method: int, weights: np.ndarray) -> np.ndar
     return joins
 
 
-def span_directly(data: np.ndarray, count: int) -> np.ndarray:
-    """Single linkage's joins in merge order, from rows or from condensed distances."""
-    joins, table = np.empty((count - 1, 4)), np.zeros((4, count + LANES))
-    if data.ndim == 1:
-        _prim(None, None, data, table, joins)
-    else:
-        _prim(data, as_panels(data), None, table, joins)
+def span_directly(data: np.ndarray, count: int, metric: str | None = None) -> np.ndarray:
+    """Single linkage's joins in merge order, from condensed distances or from rows.
+
+    Between rows the distance is Euclidean, unless `metric` names one of `MEASURES`.
+    """
+    joins, table = np.empty((count - 1, 4)), np.empty((5, count + LANES))
+    data, code = as_measured(data, metric) if metric else (data, None)
+    given = (None, None, None, data) if data.ndim == 1 else (data, as_panels(data), code, None)
+    steps = 1 + _CELLS_PER_CALL // (count if data.ndim == 1 else data.size)
+    for start in range(0, count - 1, steps):
+        if start:
+            report("Merging clusters", start, count - 1)
+        _prim(*given, table, joins, start, min(start + steps, count - 1))
+    if metric and not np.isfinite(joins[:, 2]).all():
+        raise ValueError(f"Some {metric} distances between these rows are not finite.")
     return by_height(joins)
 
 
@@ -69,9 +81,12 @@ def _move(panels: np.ndarray, source: int, target: int) -> None:
 def _prim(
     rows: np.ndarray | None,
     panels: Any,
+    code: int | None,
     y: np.ndarray | None,
     table: np.ndarray,
     joins: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
     """Grow a minimum spanning tree from row 0. The rows still outside it stand before `left`.
 
@@ -81,27 +96,35 @@ def _prim(
     count, size = len(joins) + 1, table.shape[1]
     gaps, given = pointer(table, 0), pointer(table, size)
     names = reinterpret(pointer(table, 2 * size), np.int64)
-    position = pointer(names, size)
-    for at in range(size):
+    position, starts = pointer(names, size), pointer(names, 2 * size)
+    for at in range(0 if start else size):
         names[at], position[at], gaps[at], given[at] = at, at, np.inf, np.inf
-    newest = 0
-    for left in range(count - 1, 0, -1):
+        starts[at] = row_start(at, count)
+    newest = int(joins[start - 1, 1]) if start else 0
+    for left in range(count - 1 - start, count - 1 - stop, -1):
         hole = position[newest]
         names[hole], gaps[hole], position[names[left]] = names[left], gaps[left], hole
         gaps[left] = given[left] = np.inf
         if rows is not None:
             _move(panels, left, hole)
         if y is not None:
-            for at in range(left):
-                low = newest if newest < names[at] else names[at]
-                given[at] = pointer(y, 0)[row_start(low, count) + newest + names[at] - low]
+            starts[hole] = starts[left]
+            own = row_start(newest, count)
+            for at in range(left):  # rows start in order, so the lower start is the earlier row's
+                later = names[at] if names[at] > newest else newest
+                given[at] = pointer(y, 0)[(starts[at] if starts[at] < own else own) + later]
         lows = splat(np.inf)
         for first in range(0, left, LANES):
             new = load(given, first)
             if rows is not None:
                 width = rows.shape[1]
                 point = pointer(rows, newest * width)
-                new = squared_distances(pointer(panels, first * width), point, 1, width)
+                if code is None:
+                    new = squared_distances(pointer(panels, first * width), point, 1, width)
+                else:
+                    new = to_panel(code, pointer(panels, first * width), point, width)
+                    outside = convert(lane_numbers(), np.float64) < left - first
+                    new = where(outside, where(new == new, new, -np.inf), np.inf)
             new = minimum(new, load(gaps, first))
             store(gaps, first, new)
             lows = minimum(new, lows)
@@ -111,7 +134,13 @@ def _prim(
             while tied:
                 name = names[first + lowest_bit(tied)]
                 nearest, tied = name if name < nearest else nearest, tied & (tied - 1)
-        record(joins, count - 1 - left, newest, nearest, np.sqrt(gap) if y is None else gap)
+        record(
+            joins,
+            count - 1 - left,
+            newest,
+            nearest,
+            np.sqrt(gap) if y is None and code is None else gap,
+        )
         newest = nearest
 
 

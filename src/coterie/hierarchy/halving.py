@@ -11,6 +11,7 @@ import numpy as np
 from coterie.compute import simd
 from coterie.compute.exact import load_wide
 from coterie.compute.jit import inline, kernel
+from coterie.compute.memory import require_memory
 from coterie.compute.panels import aligned, coordinates
 from coterie.compute.simd import LANES, Pointer, pointer
 from coterie.compute.threads import Team, spans
@@ -26,6 +27,8 @@ class Halves:
     def __init__(self, X: np.ndarray, weights: np.ndarray, team: Team) -> None:
         self._X, self._all_weights, self._team = X, weights, team
         count = -(-len(X) // LANES)
+        job, remedy = f"Bisecting {len(X):,} rows", "Use KMeans, which makes no copy of them."
+        require_memory(X.nbytes + 48 * len(X), job, remedy)
         self._panels = aligned((count, X.shape[1], LANES), X.dtype.type)
         self._weights, self._sides = np.empty(count * LANES), np.empty(count, np.int64)
 

@@ -12,13 +12,24 @@ from typing import Any
 import numpy as np
 
 from coterie.compute.checks import as_matrix, is_sparse, read_only, require_finite
-from coterie.compute.condensed import condensed_distances, row_starts
+from coterie.compute.condensed import condensed_distances, row_start, row_starts
 from coterie.compute.exact import unit_rows
 from coterie.compute.jit import kernel
 from coterie.compute.memory import require_memory
 from coterie.compute.progress import report
-from coterie.compute.simd import LANES, largest, load, maximum, minimum, smallest, splat, total
+from coterie.compute.simd import (
+    LANES,
+    largest,
+    load,
+    maximum,
+    minimum,
+    pointer,
+    smallest,
+    splat,
+    total,
+)
 from coterie.compute.threads import Team, spans
+from coterie.hierarchy.measures import MEASURES, measure
 
 Metric = str | Callable[[np.ndarray, np.ndarray], float]
 
@@ -60,9 +71,11 @@ class Distances:
         return self.y[starts[np.minimum(row, others)] + np.maximum(row, others)]
 
     def select(self, chosen: np.ndarray) -> "Distances":
-        starts = row_starts(self.count)
-        pieces = [self.y[starts[row] + chosen[at + 1 :]] for at, row in enumerate(chosen)]
-        return replace(self, y=read_only(np.concatenate(pieces)), count=len(chosen))
+        require_matrix(len(chosen), 4 * len(chosen) ** 2)
+        starts, y = row_starts(self.count), np.empty(len(chosen) * (len(chosen) - 1) // 2)
+        for at, start in enumerate(row_starts(len(chosen)).tolist()):
+            y[start + at + 1 : start + len(chosen)] = self.y[starts[chosen[at]] + chosen[at + 1 :]]
+        return replace(self, y=read_only(y), count=len(chosen))
 
 
 def restore(joins: np.ndarray, source: Points | Distances, exponent: int = 0) -> None:
@@ -82,16 +95,22 @@ def is_euclidean(metric: Metric) -> bool:
     return isinstance(metric, str) and metric.lower() in _EUCLIDEAN
 
 
+def as_array(y: Any) -> np.ndarray:
+    if type(y) is np.ndarray:
+        return y
+    if is_sparse(y):
+        return as_matrix(y)  # which refuses it
+    return np.asarray(y.to_numpy() if hasattr(y, "to_numpy") else y)  # frames do that far sooner
+
+
 def prepare(y: Any, metric: Metric, team: Team) -> Points | Distances:
     """Check rows or condensed distances, and put them in the form that is cheapest to cluster."""
-    if type(y) is not np.ndarray and not is_sparse(y):
-        y = np.asarray(y.to_numpy() if hasattr(y, "to_numpy") else y)  # which frames do far sooner
-    if y.ndim == 1:
+    if (y := as_array(y)).ndim == 1:
         return _distances(_as_doubles(y[None])[0] if len(y) else np.empty(0), team)
     name = metric.lower() if isinstance(metric, str) else None
     if name == "precomputed":
         return _distances(_upper_triangle(as_matrix(y)), team)
-    rows = _rows(y)
+    rows = as_rows(y)
     if name in _EUCLIDEAN:
         return _points(rows)
     require_finite(rows)
@@ -117,14 +136,21 @@ def all_distances(source: Points | Distances, team: Team) -> np.ndarray:
 
 def _upper_triangle(square: np.ndarray) -> np.ndarray:
     """As scikit-learn reads a matrix of distances."""
-    from scipy.spatial.distance import squareform
-
-    if square.shape[0] != square.shape[1]:
+    count = len(square)
+    if count != square.shape[1]:
         raise ValueError(f"Distance matrix should be square, got matrix of shape {square.shape}.")
-    require_matrix(len(square), 8 * square.size)
-    return (
-        _as_doubles(squareform(square, checks=False)[None])[0] if len(square) > 1 else square[0, :0]
-    )
+    require_matrix(count, 4 * count * count)
+    _copy_upper(square, y := np.empty(count * (count - 1) // 2))
+    return y
+
+
+@kernel
+def _copy_upper(square: np.ndarray, y: np.ndarray) -> None:
+    count = len(square)
+    for row in range(count):
+        source, target = pointer(square, row * count), pointer(y, row_start(row, count))
+        for other in range(row + 1, count):
+            target[other] = source[other]
 
 
 def _as_doubles(table: np.ndarray) -> np.ndarray:
@@ -159,19 +185,26 @@ def directions(rows: np.ndarray, centred: bool, team: Team) -> np.ndarray:
     return read_only(units)
 
 
-def _rows(y: Any) -> np.ndarray:
+def as_rows(y: np.ndarray) -> np.ndarray:
     rows = _as_doubles(y)
     count, width = rows.shape
     if count < 2:
         raise ValueError("A tree needs at least 2 rows, and 1 sample was given.")
-    hollow = count == width and rows.any() and np.abs(rows.diagonal()).max() <= 1e-7 * rows.max()
-    if hollow and rows.min() >= -1e-7 * rows.max() and np.allclose(rows, rows.T, 1e-5, 0):
+    if count == width and _looks_like_distances(rows):
         raise ValueError(
             "This looks like a square matrix of distances, not like rows. If it is, pass "
             "scipy.spatial.distance.squareform(y), or metric='precomputed'. If these really are "
             "rows, pass scipy.spatial.distance.pdist(y)."
         )
     return rows
+
+
+def _looks_like_distances(square: np.ndarray) -> bool:
+    top = square.max()
+    if not square.any() or max(np.abs(square.diagonal()).max(), -square.min()) > 1e-7 * top:
+        return False
+    bands = (slice(*span) for span in spans(len(square), 64))
+    return all(np.allclose(square[band], square.T[band], 1e-5, 0) for band in bands)
 
 
 def _safe_exponent(peak: float) -> int:
@@ -241,6 +274,7 @@ def _distances(y: np.ndarray, team: Team) -> Distances:
             f"between rows {row} and {at - starts[row]} is {y[at]}."
         )
     if exponent := _safe_exponent(max(high, -low)):
+        require_matrix(count, 8 * len(y))
         y = read_only(np.ldexp(y, -exponent))
     return Distances(y, count, low < 0, exponent)
 
@@ -259,8 +293,6 @@ def _extent(y: np.ndarray) -> tuple[float, float]:
 
 
 def _measure(rows: np.ndarray, metric: Metric, team: Team) -> np.ndarray:
-    from coterie.hierarchy.measures import MEASURES, measure
-
     count = len(rows)
     require_matrix(count, 8 * count * count)  # the distances, and as much again to merge them
     if metric in MEASURES:

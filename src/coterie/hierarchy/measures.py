@@ -17,10 +17,14 @@ _BAND = 48  # rows that share one pass over the others
 _THREADED_WORK = 1 << 21
 
 
+def as_measured(rows: np.ndarray, metric: str) -> tuple[np.ndarray, int]:
+    """The rows as `to_panel` takes them, and the metric's code."""
+    flags = metric == "jaccard"
+    return read_only((rows != 0).astype(np.float64)) if flags else rows, MEASURES.index(metric)
+
+
 def measure(rows: np.ndarray, metric: str, team: Team) -> np.ndarray:
-    count, code = len(rows), MEASURES.index(metric)
-    if code == JACCARD:
-        rows = read_only((rows != 0).astype(np.float64))
+    count, (rows, code) = len(rows), as_measured(rows, metric)
     panels, y = as_panels(rows), np.empty(count * (count - 1) // 2)
 
     def fill(span: tuple[int, int]) -> None:
@@ -39,7 +43,7 @@ def _fill(
     for first in range(start & -LANES, count, LANES):
         panel = pointer(panels, first * width)
         for row in range(start, min(stop, first + LANES)):
-            distances = _to_panel(code, panel, pointer(rows, row * width), width)
+            distances = to_panel(code, panel, pointer(rows, row * width), width)
             _store_pairs(distances, row, first, count, edge, y)
 
 
@@ -49,7 +53,7 @@ def _size(values: Vector) -> Vector:
 
 
 @inline
-def _to_panel(code: int, panel: Pointer, row: Pointer, width: int) -> Vector:
+def to_panel(code: int, panel: Pointer, row: Pointer, width: int) -> Vector:
     total = whole = splat(0.0)
     if code == CITYBLOCK:
         for column in range(width):

@@ -25,7 +25,7 @@ from coterie.compute.threads import Team
 from coterie.hierarchy.direct import span_directly
 from coterie.hierarchy.joins import by_height, unite_components
 
-MOST_PRIM_ROWS = 700  # while the matrix fits in the cache, one scattered pass beats several
+MOST_PRIM_ROWS = 1100  # while the matrix fits in the cache, one scattered pass beats several
 _CELLS_PER_TASK = 1 << 26
 
 
