@@ -109,3 +109,20 @@ def test_plus_plus_draws_by_weight_and_never_repeats_a_row():
     centres, labels = plus_plus(MemoryRows(X, weights, Team(1)), 40, np.random.default_rng(0))
     assert sorted(centres.ravel()) == sorted(X[:40].ravel())
     assert np.array_equal(centres[labels[:40]], X[:40])
+
+
+def is_apart(X, labels):
+    centres, rng = sums_of_squares(X, labels).centers, np.random.default_rng(0)
+    rows = MemoryRows(X, None, Team(1))
+    return swaps.swap_search(rows, centres, labels, 0, 3, rng, rows.team).apart
+
+
+def test_the_search_stops_early_only_where_no_split_could_pay():
+    rng, groups = np.random.default_rng(0), np.arange(1200) % 4
+    X = rng.standard_normal((1200, 40)) + 7 * np.eye(40)[groups]
+    assert is_apart(X, groups)
+    assert not is_apart(X, np.array([0, 0, 1, 2])[groups])
+    X[5, 20] = 200
+    assert not is_apart(X, groups)
+    grid = np.indices((36, 36)).reshape(2, -1).T
+    assert not is_apart(grid.astype(float), grid // 12 @ [3, 1])

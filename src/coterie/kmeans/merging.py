@@ -20,13 +20,3 @@ def cheapest_merge(
         if other != label and cost < lowest:
             partner, lowest = other, cost
     return partner, lowest
-
-
-@inline
-def well_apart(merge_costs: Pointer, errors: Pointer, k: int) -> bool:
-    """Whether every merge costs so much more than any split could save that no swap will pay."""
-    cheapest, largest = np.inf, 0.0
-    for label in range(k):
-        cheapest = merge_costs[label] if merge_costs[label] < cheapest else cheapest
-        largest = errors[label] if errors[label] > largest else largest
-    return cheapest > 6 * largest

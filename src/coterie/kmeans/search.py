@@ -20,7 +20,7 @@ from coterie.kmeans.rows.memory import MemoryRows
 from coterie.kmeans.rows.state import round_up
 from coterie.kmeans.sampling import draw_samples
 from coterie.kmeans.split_merge import split_merge_search
-from coterie.kmeans.swaps import cycles_per_sweep, swap_search
+from coterie.kmeans.swaps import Found, cycles_per_sweep, swap_search
 
 _FEW_CLUSTERS = 30
 _FEWEST_TO_RESHUFFLE = 7  # with fewer clusters, splits and merges add nothing to swaps
@@ -30,6 +30,7 @@ _TINY_SWEEP = 100_000  # below this, swaps do better whatever the number of clus
 _SMALL_SWEEP = 400_000  # below this, samples would save nothing
 _LARGE_SWEEP = 1_500_000  # above this, they are worth their noise even on a few thousand rows
 _SWEEPS = 150
+_GLANCE = 3  # sweeps, besides those for swaps, that show up clusters which lie well apart
 _SPARE_CYCLES = 3.6e5  # for each cluster, up to ten: a millisecond in all, which any job can spare
 _SAMPLE_ROWS = 3000
 _ROWS_PER_CLUSTER = 150
@@ -100,14 +101,17 @@ def _search_many(rows: MemoryRows, k: int, count: int, rng: np.random.Generator)
 def _swap_on_all(
     rows: MemoryRows, k: int, spare_sweeps: float, rng: np.random.Generator
 ) -> np.ndarray:
-    starts = [plus_plus(rows, k, rng), _informed_start(rows, k, rng)]
+    glance = swap_search(rows, *plus_plus(rows, k, rng), 1, _GLANCE + k / 2, rng, rows.team)
+    if glance.apart:
+        return glance.centres
+    starts = [glance[:2], _informed_start(rows, k, rng)]
     jobs = list(zip(starts, rng.spawn(2), strict=True))
     sweeps = max(min(_SWEEPS, 30 * k), spare_sweeps)
     patience = max(min(k * k, k + 5, 20), min(int(spare_sweeps / 4), 3 * k * k))
     found = rows.team.map(
         lambda job: swap_search(rows, *job[0], patience, sweeps, job[1], rows.team), jobs
     )
-    return min(found, key=lambda result: result[1])[0]
+    return min(found, key=lambda result: result.error).centres
 
 
 def _informed_start(
@@ -135,12 +139,15 @@ def _swap_on_samples(
 ) -> list[np.ndarray]:
     samples, streams = draw_samples(rows, k, _SAMPLE_ROWS, count, rng), rng.spawn(count)
 
-    def run(index: int) -> np.ndarray:
+    def run(index: int) -> Found:
         sample, stream = samples[index].rows_of(rows.X, Team(1)), streams[index]
         start = plus_plus(sample, k, stream)
-        return swap_search(sample, *start, k + 2, _SWEEPS, stream, rows.team)[0]
+        return swap_search(sample, *start, k + 2, _SWEEPS, stream, rows.team)
 
-    return rows.team.map(run, range(count))
+    found = rows.team.map(run, range(2))
+    if not all(own.apart for own in found):
+        found += rows.team.map(run, range(2, count))
+    return [own.centres for own in found]
 
 
 def _race(rows: MemoryRows, candidates: list[np.ndarray]) -> tuple[np.ndarray, bool]:

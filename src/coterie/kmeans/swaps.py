@@ -6,6 +6,7 @@ weighted towards what is likely to pay.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +18,10 @@ from coterie.compute.simd import LANES, Pointer, pointer
 from coterie.compute.threads import Team
 from coterie.compute.tiles import cycles_per_pair, tile_words
 from coterie.kmeans.hartigan import Partition, joining, move, pull, saving, sweep, to_centre
-from coterie.kmeans.merging import cheapest_merge, well_apart
+from coterie.kmeans.merging import cheapest_merge
 from coterie.kmeans.rows.memory import MemoryRows
 from coterie.kmeans.rows.state import round_up
+from coterie.kmeans.separation import well_apart
 
 _SETTLED = 1e-4  # a sweep that saves a smaller share of the error ends a descent
 _HOPE = 4  # a trial is dropped when this many more sweeps like the last would not catch up
@@ -28,6 +30,13 @@ _SHAKE_EVERY, _SHAKE = 12, 0.8
 _DESCENTS = 5
 _CYCLES_PER_CALL = 2e8
 _MOST_SWAPS_PER_CALL = 400
+
+
+class Found(NamedTuple):
+    centres: np.ndarray
+    labels: np.ndarray
+    error: float  # at the frame's scale
+    apart: bool  # so far that there is no use in searching on
 
 
 def cycles_per_sweep(rows: int, columns: int, k: int) -> float:
@@ -42,8 +51,8 @@ def swap_search(
     sweeps: float,
     rng: np.random.Generator,
     team: Team,
-) -> tuple[np.ndarray, float]:
-    """The best centres found, and their error at the frame's scale.
+) -> Found:
+    """The best that swaps can make of a start.
 
     It stops when `patience` swaps in a row have failed, after the work of about `sweeps` sweeps,
     or when the team's call is interrupted.
@@ -54,21 +63,21 @@ def swap_search(
     row_values, labels = np.zeros((2, padded)), np.zeros((2, padded), np.int32)
     row_values[0, :count] = rows.weights if rows.weights.size else 1
     labels[0, :count] = start_labels
-    centres, cluster_values = np.stack([start, start]), np.zeros((5, k))
+    centres, cluster_values = np.array([start, start]), np.zeros(5 * k + 2 * columns)
     centre_words = np.empty((k, words.shape[1]), np.int32)
     scratch = np.empty(k * LANES + padded // LANES * tile_words(words.shape[1]), np.int32)
     cycles = cycles_per_sweep(count, columns, k)
     calls = math.ceil(sweeps * cycles / _CYCLES_PER_CALL)
     for _ in range(calls):
         draws = rng.random((min(int(sweeps), _MOST_SWAPS_PER_CALL), 4))
-        error, finished = _search(
+        error, finished, apart = _search(
             *(rows.X, words, frame.origin, frame.scale),
             *(row_values, centres, labels, cluster_values, centre_words, scratch),
             *(draws, patience, sweeps / calls, (130 + 2.5 * columns) / cycles),
         )
         if finished or team.ended:
             break
-    return centres[1], error
+    return Found(centres[1], labels[1, :count], error, apart)
 
 
 @kernel
@@ -87,7 +96,7 @@ def _search(
     patience: int,
     budget: float,
     work_per_try: float,
-) -> tuple[float, bool]:
+) -> tuple[float, bool, bool]:
     """The first of `centres`, `labels` and `cluster_values` is the trial, the second the best."""
     (rows, columns), k, width = X.shape, centres.shape[1], words.shape[1]
     scores = cache_aligned(pointer(scratch, 0))
@@ -112,7 +121,7 @@ def _search(
     merge_costs, partners = pointer(cluster_values, 3 * k), pointer(cluster_values, 4 * k)
     _lay_out_tiles(trial, pointer(words, 0))
     error, best = _survey(trial, row_errors, errors), np.inf
-    work, laxity, swaps, failures = 0.0, 1.0, 0, 0
+    work, laxity, swaps, failures, apart = 0.0, 1.0, 0, 0, False
     while True:
         while True:
             saved, tried = sweep(trial, laxity)
@@ -131,13 +140,15 @@ def _search(
             for label in range(k):
                 merge = cheapest_merge(trial.centres, trial.weights, k, columns, scale, label)
                 partners[label], merge_costs[label] = merge
+            axes = pointer(cluster_values, 5 * k)
+            apart = not best > 0 or well_apart(trial, merge_costs, errors, row_errors, axes)
         _copy(trial.labels, labels.shape[1], source)
         _copy(trial.centres, k * columns, source)
         _copy(trial.weights, k, source)
         failures += 1
-        finished = failures > patience or not best > 0 or well_apart(merge_costs, errors, k)
+        finished = failures > patience or apart
         if finished or work >= budget or swaps == len(draws):
-            return best, finished
+            return best, finished, apart
         first, second = draws[swaps, 0], draws[swaps, 1]
         third, fourth = draws[swaps, 2], draws[swaps, 3]
         swaps, work = swaps + 1, work + 1
