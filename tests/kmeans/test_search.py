@@ -125,4 +125,4 @@ def test_the_search_stops_early_only_where_no_split_could_pay():
     X[5, 20] = 200
     assert not is_apart(X, groups)
     grid = np.indices((36, 36)).reshape(2, -1).T
-    assert not is_apart(grid.astype(float), grid // 12 @ [3, 1])
+    assert not is_apart(grid.astype(float, order="C"), grid // 12 @ [3, 1])

@@ -91,7 +91,7 @@ def _inspect(X: Sparse, last_rows: np.ndarray, start: int, stop: int) -> tuple[i
     for at in range(first, whole, LANES):
         own = simd.load(values, at)
         sizes = simd.maximum(simd.where(own == own, simd.maximum(own, 0 - own), np.inf), sizes)
-    largest = np.float64(simd.largest(sizes))
+    largest = simd.largest(sizes) * 1.0
     for at in range(whole, end):
         largest = max(largest, abs(values[at]) if values[at] == values[at] else np.inf)
     return _REPEATED * repeats, largest
