@@ -57,7 +57,7 @@ def test_force_replaces_only_the_results(result, tmp_path):
 
 def test_the_input_is_never_replaced(tmp_path):
     FRAME.write_csv(tmp_path / "segments.csv")
-    with pytest.raises(FileExistsError, match="input table"):
+    with pytest.raises(FileExistsError, match="is the input"):
         segment(tmp_path / "segments.csv", 3, out=tmp_path, force=True)
     assert pl.read_csv(tmp_path / "segments.csv").equals(FRAME)
 

@@ -11,6 +11,7 @@ import pytest
 import xlsxwriter
 
 from coterie.table import limits
+from coterie.table.opening import open_table
 from coterie.table.read import read_table
 from coterie.table.write import write_table
 
@@ -229,6 +230,29 @@ def test_the_size_limit_applies_after_decompression(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MOST_BYTES", 10_000)
     with pytest.raises(ValueError, match="once unpacked"):
         read(tmp_path, gzip.compress(b"1,2\n" * 5_000))
+
+
+@pytest.mark.parametrize(
+    ("start", "filler", "message"),
+    [
+        ("", "x", "a cell of over"),
+        ("", "1,", "columns and the limit"),
+        (text_of(rows_of(300)), "x", "a cell of over"),
+        (text_of(rows_of(300)), ",", "columns and the limit"),
+    ],
+    ids=["first cell", "first line", "later cell", "later line"],
+)
+def test_gigabytes_on_one_line_are_refused_without_being_unpacked(tmp_path, start, filler, message):
+    packed = gzip.compress(start.encode()) + gzip.compress(filler.encode() * 2_000_000) * 2_500
+    (tmp_path / "t.gz").write_bytes(packed)
+    with pytest.raises(ValueError, match=message):
+        open_table(tmp_path / "t.gz")
+
+
+@pytest.mark.parametrize("position", [5, 29_000])
+def test_one_very_wide_line_is_refused_before_all_rows_are_padded(tmp_path, position):
+    with pytest.raises(ValueError, match="has 1,901 cells, where most have about 4"):
+        read(tmp_path, after_row(text_of(rows_of(30_000)), position, "1," * 1900 + "\n"))
 
 
 def test_standard_input(monkeypatch):

@@ -40,8 +40,14 @@ def spread(column: pl.Series) -> pl.Series:
 
 def known_sample(column: pl.Series) -> pl.Series:
     """Some tidied cells that hold a value."""
-    tidy = tidied(spread(column))
+    if are_plain_numbers(cells := spread(column)):  # at a tenth of the cost of the rest
+        return cells
+    tidy = tidied(cells)
     return tidy.filter(~is_missing(tidy))
+
+
+def are_plain_numbers(texts: pl.Series) -> bool:
+    return bool(np.isfinite(texts.cast(pl.Float64, strict=False).to_numpy()).all())
 
 
 def detached(cells: pl.DataFrame) -> pl.DataFrame:

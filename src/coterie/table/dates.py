@@ -78,14 +78,14 @@ def detect_dates(column: pl.Series, dated: bool, share: float = PARSED_SHARE) ->
     cells = known_sample(column.cast(pl.String))
     if not len(cells):
         return None
-    numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.count() >= share * len(cells):
+    numbers, enough = cells.cast(pl.Float64, strict=False).to_numpy(), share * len(cells)
+    if np.count_nonzero(~np.isnan(numbers)) >= enough:
         for count, (lowest, highest, _, _) in COUNTS.items() if dated else ():
-            if numbers.is_between(lowest, highest).sum() >= share * len(cells):
+            if np.count_nonzero((lowest <= numbers) & (numbers <= highest)) >= enough:
                 return DateFormat(count=count)
-        if numbers.is_between(19_000_101, 20_991_231).sum() < share * len(cells):
+        if np.count_nonzero((numbers >= 19_000_101) & (numbers <= 20_991_231)) < enough:
             return None
-    elif cells.str.contains(r"\d{4}|\d\W+\w+\W+\d|[a-z]{2}\W\d\d").sum() < share * len(cells):
+    elif cells.str.contains(r"\d{4}|\d\W+\w+\W+\d|[a-z]{2}\W\d\d").sum() < enough:
         return None
     for order in ("dmy", "mdy"):
         if np.isfinite(DateFormat(order).parse(cells)).mean() >= share:

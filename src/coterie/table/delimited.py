@@ -110,6 +110,7 @@ def _split_regular(data: bytes, head: list[str], separator: str, name: str) -> G
     if has_quotes and data.find(b'""', len(start)) > 0:
         rest = rest.select(pl.when(pl.col(c) != "").then(pl.col(c)) for c in rest.columns)
     widths = np.concatenate([top.widths, np.full(rest.height, width, np.int32)])
+    limits.check_padding(len(widths), int(widths.sum()), top.cells.width, name)
     return Grid(pl.concat([top.cells, rest], how="diagonal"), separator, widths)
 
 
@@ -201,10 +202,13 @@ def _column_spans(lines: list[str]) -> list[tuple[int, int]]:
 
 def _from_rows(rows: Iterator[list[str]], separator: str, name: str) -> Grid:
     frames, widths = [], []
+    height = cells = widest = 0
     while batch := list(islice(rows, _BATCH_ROWS)):
         widths.append(np.fromiter(map(len, batch), np.int32))
-        limits.check_columns(int(widths[-1].max()), name)
+        limits.check_columns(widest := max(widest, int(widths[-1].max())), name)
+        height, cells = height + len(batch), cells + int(widths[-1].clip(1).sum())
+        limits.check_padding(height, cells, widest, name)
         columns = list(zip_longest(*batch)) or [(None,) * len(batch)]
-        series = [pl.Series(str(i), cells, pl.String) for i, cells in enumerate(columns)]
+        series = [pl.Series(str(i), own, pl.String) for i, own in enumerate(columns)]
         frames.append(pl.DataFrame(series).select(pl.when(pl.all() != "").then(pl.all())))
     return Grid(pl.concat(frames, how="diagonal"), separator, np.concatenate(widths))

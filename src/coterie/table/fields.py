@@ -15,7 +15,7 @@ from coterie.table.wording import shortened
 Value = TypeVar("Value")
 
 _LARGEST = sys.float_info.max
-_MOST_BYTES = 500_000_000
+_MOST_BYTES = 100_000_000
 _REMEDY = "Undo the edit, or restore the file from a copy."
 
 
@@ -41,15 +41,16 @@ class Field:
         return child
 
     def __iter__(self) -> Iterator["Field"]:
-        return iter(self.items())
-
-    def items(self, least: int = 0, most: float = math.inf) -> list["Field"]:
         if not isinstance(self.value, list):
             raise self.wrong("must be a list")
+        return (Field(v, self.file, f"{self.place}[{i}]") for i, v in enumerate(self.value))
+
+    def items(self, least: int = 0, most: float = math.inf) -> list["Field"]:
+        entries = iter(self)
         if not least <= len(self.value) <= most:
             wanted = least if least == most else f"{least} to {most}".replace("to inf", "or more")
             raise self.wrong(f"has {len(self.value)} entries, and needs {wanted}")
-        return [Field(v, self.file, f"{self.place}[{i}]") for i, v in enumerate(self.value)]
+        return list(entries)
 
     def entries(self) -> list[tuple[str, "Field"]]:
         """The keys and values of an object whose keys are the user's own."""
@@ -117,7 +118,11 @@ def open_document(path: Path) -> Field:
     foreign = ValueError(
         f"{path} is not a model. Name the model.json that coterie wrote, or its folder."
     )
-    data = path.read_bytes() if path.stat().st_size <= _MOST_BYTES else b"?"
+    if path.stat().st_size > _MOST_BYTES:
+        raise ValueError(
+            f"{path} is over {_MOST_BYTES / 1e6:g} MB, which is the limit for a model."
+        )
+    data = path.read_bytes()
     if not data.strip():
         raise Field(None, str(path)).wrong("is empty")
     try:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from coterie.compute.threads import Team
-from coterie.table.cells import PARSED_SHARE, known_sample
+from coterie.table.cells import PARSED_SHARE, are_plain_numbers, known_sample
 from coterie.table.dates import DateFormat, Order, OrderEvidence, detect_dates, weigh_orders
 from coterie.table.notations import are_durations
 from coterie.table.numbers import MarkEvidence, NumberFormat, detect_numbers, weigh_marks
@@ -59,6 +59,8 @@ def detect_format(cells: pl.Series, forced: str | None = None) -> Format | None:
     if cells.dtype != pl.String:
         return None
     sample, words = known_sample(cells), ["duration"] if forced else name_words(cells.name)
+    if len(sample) and are_plain_numbers(sample):
+        return NumberFormat()
     if sample.str.contains(":").sum() > len(sample) / 2 and are_durations(sample, words, share):
         return NumberFormat(duration=True)
     return detect_numbers(cells, share)

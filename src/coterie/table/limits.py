@@ -3,7 +3,7 @@
 MOST_COLUMNS = 2_000
 MOST_CELL_CHARACTERS = 1_000_000
 MOST_BYTES = 4_000_000_000  # of a table that is read whole, after decompression
-MOST_EMPTY_CELLS = 20_000_000  # within the reach of a sheet that is nearly all empty
+MOST_EMPTY_CELLS = 20_000_000  # within the reach of a sheet or text file that is nearly all empty
 
 
 def check_bytes(count: int, name: str) -> None:
@@ -16,9 +16,22 @@ def check_bytes(count: int, name: str) -> None:
 
 def check_columns(count: int, name: str) -> None:
     if count > MOST_COLUMNS:
+        raise too_many_columns(f"{count:,}", name)
+
+
+def too_many_columns(count: str, name: str) -> ValueError:
+    return ValueError(
+        f"{name} has {count} columns and the limit is {MOST_COLUMNS:,}. "
+        "Export fewer, with one row for each thing to segment."
+    )
+
+
+def check_padding(rows: int, cells: int, widest: int, name: str) -> None:
+    """Every row is padded out to the widest, which one stray line can make ruinous."""
+    if rows * widest - cells > max(MOST_EMPTY_CELLS, 20 * cells):
         raise ValueError(
-            f"{name} has {count:,} columns and the limit is {MOST_COLUMNS:,}. "
-            "Export fewer, with one row for each thing to segment."
+            f"A line of {name} has {widest:,} cells, where most have about {cells // rows:,}. "
+            "Mend or delete that line."
         )
 
 

@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from coterie.table.cells import PARSED_SHARE, SAMPLE_CELLS, known_sample, parse_in_two_passes
+from coterie.table.cells import (
+    PARSED_SHARE,
+    SAMPLE_CELLS,
+    are_plain_numbers,
+    known_sample,
+    parse_in_two_passes,
+)
 from coterie.table.notations import Words, durations, is_labelled_scale, scale_points, scale_words
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|CNY|SEK|NOK|DKK|Rs\.?|kr\.?)"
@@ -120,6 +126,8 @@ class MarkEvidence:
 
 def weigh_marks(column: pl.Series) -> MarkEvidence:
     cells = known_sample(column)
+    if are_plain_numbers(cells) and cells.head(20).str.contains(r"\.\d\d?$").any():
+        return MarkEvidence(".", None, False)
     marked = cells.filter(cells.str.contains(_MARKED))
     if not len(marked) and len(column) > SAMPLE_CELLS:  # a lone 1,6 among whole numbers
         marked = known_sample(column.filter(column.str.contains(",", literal=True)))

@@ -1,5 +1,6 @@
 """Opening a table: whole if the memory budget allows, and otherwise as a stream with a sample."""
 
+import gzip
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -30,6 +31,7 @@ from coterie.table.read import (
 from coterie.table.stream import Batch, Source, joined, open_stream
 
 _PEEK_BYTES = 1 << 16
+_MOST_COUNTED_BYTES = 600_000_000
 _WHOLE_TEXT_BYTES = 1 << 18  # among many files, one this short is a batch by itself
 _BATCHES_PER_TASK = 4
 _GLANCED_BATCHES = 6
@@ -122,17 +124,25 @@ def _size(file: File) -> _Size:
         numbers = sum(kind.is_numeric() for kind in types)
         return _Size("parquet", rows * len(types), max(0, size - 8 * rows * numbers))
     if head.startswith(b"\x1f\x8b"):
-        unpacker = zlib.decompressobj(31)
-        try:
-            packed, head = head, unpacker.decompress(head, 16 * _PEEK_BYTES)
-        except zlib.error:
-            raise limits.damaged_gzip(file.name) from None
-        size *= len(head) / (len(packed) - len(unpacker.unconsumed_tail))
+        head, size = _unpacked(file)
     if not head or head.startswith((*WORKBOOK_MARKS, b"PAR1")):
         return _Size("", 0, 0)
     marks = len(re.findall(rb"[,;|\t\n]", head))
     marks = marks if marks > 2 * head.count(b"\n") else len(head.split())
     return _Size("text", size * marks / len(head), size)
+
+
+def _unpacked(file: File) -> tuple[bytes, float]:
+    """How a gzip file starts, and its size: counted, unless it is plainly too much to hold."""
+    try:
+        with file.path.open("rb") as packed, gzip.open(packed) as stream:
+            head = stream.read(16 * _PEEK_BYTES)
+            while True:
+                size = stream.tell() * file.path.stat().st_size / packed.tell()
+                if size > _MOST_COUNTED_BYTES or not stream.read(16 * _PEEK_BYTES):
+                    return head, size
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise limits.damaged_gzip(file.name) from None
 
 
 def _open_files(

@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ import numpy as np
 
 from coterie.table import limits
 from coterie.table.budget import Budget
-from coterie.table.delimited import HEAD_LINES, count_of, split_cells
+from coterie.table.delimited import HEAD_LINES, SEPARATORS, count_of, split_cells
 from coterie.table.encodings import as_utf8, guess_encoding, is_wide
 from coterie.table.files import File
 from coterie.table.layout import data_cells, find_layout
@@ -28,6 +29,7 @@ from coterie.table.stream import Batch
 
 _HEAD_BYTES = 1 << 20
 _FILLER_LINES = 20
+_LONGEST_LINE = 4 * limits.MOST_CELL_CHARACTERS
 _SCANNED_BYTES = 1 << 20  # at a time, to stay in the cache
 _TAIL_BYTES = 1 << 15
 _SKIPPED = "Further down, skipped {} that held no data: blank, a repeated header or a total."
@@ -97,7 +99,9 @@ def text_pieces(
         head = stream.read(_HEAD_BYTES)
     settled = encoding or (guess_encoding(head, file.name) if b"\0" in head[:16] else None)
     with _opened(file, settled or "utf-8") as stream:
-        first_lines = stream if b"\n" in head else head.splitlines(keepends=True)
+        lines = iter(partial(_line, stream, file.name), b"")
+        returns = b"\r" in head and b"\n" not in head
+        first_lines = head.splitlines(keepends=True) if returns else lines
         head = b"".join(islice(first_lines, HEAD_LINES + 2 * _FILLER_LINES))
     own = "utf-8" if is_wide(settled) else settled
     head = head[: _last_break(head) + 1]
@@ -138,6 +142,18 @@ def text_pieces(
     return [replace(whole, blocks=run) for run in runs], table
 
 
+def _line(stream: io.BufferedIOBase, name: str) -> bytes:
+    if len(line := stream.readline(_LONGEST_LINE)) == _LONGEST_LINE:
+        raise _overlong(line, name)
+    return line
+
+
+def _overlong(line: bytes, name: str) -> ValueError:
+    if max(map(line.count, SEPARATORS.encode())) >= limits.MOST_COLUMNS:
+        return limits.too_many_columns("too many", name)
+    return limits.cell_too_long(name)
+
+
 def _records(text: bytes) -> int:
     return split_cells(text, "").cells.height if text else 0
 
@@ -161,8 +177,8 @@ def _whole_records(
     while more := read(size):
         if end := _end_of_records(data, separator):
             yield data[:end]
-        elif len(data) > size + 4 * limits.MOST_CELL_CHARACTERS:
-            raise limits.cell_too_long(name)
+        elif len(data) > size + _LONGEST_LINE:
+            raise _overlong(data, name) if _last_break(data) < 0 else limits.cell_too_long(name)
         data = data[end:] + more
     yield data
 

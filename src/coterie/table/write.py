@@ -11,6 +11,7 @@ from typing import Any, Final
 import polars as pl
 
 from coterie.compute.threads import Team
+from coterie.table.cells import are_plain_numbers
 from coterie.table.layout import distinct_names
 from coterie.table.read import Table
 from coterie.table.schema import plain_column
@@ -97,7 +98,8 @@ def _defused(column: pl.Series) -> tuple[pl.Series, int]:
         return column, 0
     # Comparing is far quicker than matching, and rules out all that starts with a digit or letter.
     suspects = ((column < ".") | ((column >= "=") & (column < "A"))).arg_true()
-    texts = column.gather(suspects)
+    if are_plain_numbers(texts := column.gather(suspects)):
+        return column, 0
     rows = suspects.filter(texts.str.contains(_FORMULA_START) & ~texts.str.contains(_SIGNED_NUMBER))
     if not len(rows):
         return column, 0
