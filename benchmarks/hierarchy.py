@@ -1,4 +1,4 @@
-"""Trees against fastcluster, quitefastmst and scikit-learn, all on every core.
+"""Trees against fastcluster and quitefastmst, on every core.
 
     python -m benchmarks.hierarchy [SECTION ...]
 
@@ -143,18 +143,6 @@ def time_and_memory(cases):
 def top_down():
     cases = [("blobs", 4000, 5), ("blobs", 20_000, 5), ("shuttle", 20_000, 9)]
     time_and_memory([("divisive", *case) for case in cases])
-    from sklearn import cluster
-
-    from coterie import BisectingKMeans
-
-    print_header("BisectingKMeans, k = 20", "coterie", "scikit-learn", "ratio")
-    for rows, columns in [(2000, 5), (100_000, 50), (1_000_000, 5)]:
-        X = made("blobs", rows, columns)
-        models = [kind(20, random_state=0) for kind in (BisectingKMeans, cluster.BisectingKMeans)]
-        own, peer = (best_time(lambda model=model, X=X: model.fit(X), 2) for model in models)
-        print_row(
-            f"blobs {rows:,} × {columns}", duration(own), duration(peer), f"{peer / own:.1f}×"
-        )
 
 
 def million():

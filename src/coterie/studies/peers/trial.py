@@ -5,7 +5,7 @@ groups from context, and the benchmark from the other rows of its group.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
@@ -30,12 +30,13 @@ _CLEAR_RATIO, _CLEAR_NOISE = 9.0, 1.5
 _THREADED_ROWS = 1_500
 
 
-class Try(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Try:
     likeness: Likeness
     k: int
     errors: np.ndarray  # squared, for each row; those of one overall benchmark average 1
 
-    @property
+    @cached_property
     def explained(self) -> float:
         return 1 - float(self.errors.mean())
 
