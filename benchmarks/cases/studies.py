@@ -63,8 +63,8 @@ def sites_listed(rows):
     return ours, partial(site_oracles.by_milp, matrix, table["demand"].to_numpy(), K, "mean")
 
 
-def outcomes(rows, target="two classes"):
-    return made_table(np.random.default_rng(rows), rows, "a line in each", target, 12)
+def outcomes(rows, target="two classes", columns=12):
+    return made_table(np.random.default_rng(rows), rows, "a line in each", target, columns)
 
 
 def predict_command(ending, rows):
@@ -73,8 +73,8 @@ def predict_command(ending, rows):
     return command("predict", path, "--target", "y"), script
 
 
-def predict_call(way, rows):
-    table = outcomes(rows)
+def predict_call(way, rows, columns=12):
+    table = outcomes(rows, columns=columns)
     ours = partial(coterie.predict, FRAMES[way](table), "y")
     return ours, partial(predict_script.study, table.to_pandas(), "y")
 
@@ -107,6 +107,8 @@ def cases():
         yield Case("`coterie predict`", way, SEARCH, sizes, partial(predict_command, ending))
     for way in FRAMES:
         yield Case("`predict`", way, SEARCH, sizes, partial(predict_call, way))
+    wide = partial(predict_call, "Polars", columns=120)
+    yield Case("`predict`", "Polars × 120", SEARCH, (200, 2_000, None), wide)
     for name, method in [("Classifier", "predict_proba"), ("Regressor", "predict")]:
         for own, sizes in [("fit", (200, 5_000, 50_000)), (method, (200, 50_000, 500_000))]:
             make = partial(estimator, name == "Classifier", own)

@@ -54,13 +54,13 @@ def sites(table: str, out: Path | None, force: bool, **options: Any) -> None:
 
 def _print_plan(result: "SitePlan", folder: Path) -> None:
     from coterie.cli.terminal import paragraph, print_files, print_reading, print_table
-    from coterie.report.sites import position_text, reading_sentence
+    from coterie.report.sites import position_texts, reading_sentence
     from coterie.studies.sites.findings import distance_text
     from coterie.table.display import share_text
     from coterie.table.wording import shortened
 
     found = result.findings
-    distance = partial(distance_text, curved=found.curved)
+    distance, position = partial(distance_text, curved=found.curved), position_texts(found)
     print_reading(reading_sentence(found), {}, found.notes)
     click.secho(f"{found.verdict[0]}.", bold=True, fg="green" if found.helps else "yellow")
     paragraph(found.verdict[1])
@@ -75,7 +75,7 @@ def _print_plan(result: "SitePlan", folder: Path) -> None:
         place = f"{'near ' * bool(s.name and not s.listed)}{shortened(s.name)}"
         figures = f"{s.points:,}", share_text(s.share), distance(s.mean), distance(s.worst)
         place += " (fixed)" * s.fixed
-        rows.append([str(s.id), *position_text(found, s), *figures, place.strip()])
+        rows.append([str(s.id), *position(s), *figures, place.strip()])
     print_table(rows)
     if len(found.sites) > _MOST_LINES:
         click.echo(f"  All {len(found.sites):,} are in sites.csv.")

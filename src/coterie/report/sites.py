@@ -1,5 +1,6 @@
 """The page of `coterie sites`, and its two small charts."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -23,7 +24,7 @@ def render_sites(found: Findings) -> str:
         "sites.html",
         f=found,
         distance=partial(distance_text, curved=found.curved),
-        position=partial(position_text, found),
+        position=position_texts(found),
         measure=MEASURES[found.objective],
         reading=reading_sentence(found),
         map=chart(partial(plot_site_map, found), height, (0, 0, 0, 0), _MAP_WIDTH),
@@ -41,11 +42,11 @@ def reading_sentence(found: Findings) -> str:
     )
 
 
-def position_text(found: Findings, site: Site) -> list[str]:
+def position_texts(found: Findings) -> Callable[[Site], list[str]]:
     """A metre's precision on the globe; on a plane, a small part of the points' spread."""
     spread = float(np.ptp(found.dots[:, :2], axis=0).max()) or 1.0
     places = 5 if found.curved else int(np.clip(4 - np.floor(np.log10(spread)), 0, 12))
-    return [f"{value:z.{places}f}" for value in site.position]
+    return lambda site: [f"{value:z.{places}f}" for value in site.position]
 
 
 def _plot_coverage(found: Findings, ax: Axes) -> None:
