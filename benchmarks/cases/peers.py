@@ -14,7 +14,7 @@ from benchmarks.cases.studies import FOLDER, FORMATS, FRAMES, command, process, 
 from examples.make_stores import chain
 
 TITLE = "Peer groups and size limits"
-SCRIPT, SIZES = "pandas and KMeans script", (200, 3_000, 30_000)
+SCRIPT, SIZES = "pandas and KMeans script", (200, 2_000, 20_000)
 
 
 def stores(rows):
@@ -59,7 +59,7 @@ def cases():
         yield Case("`peers`", way, SCRIPT, SIZES, partial(peers_call, way))
     yield Case("`peers`", "pandas, 52 weeks a store", SCRIPT, SIZES, panel_call)
     for way, limits in {"equal sizes": (1, 1), "sizes within 15%": (0.85, 1.15)}.items():
-        for given, sizes in [(False, (200, 1_000, 10_000)), (True, (200, 3_000, 30_000))]:
+        for given, sizes in [(False, (200, 1_000, 10_000)), (True, (200, 2_000, 20_000))]:
             way_in, make = way + ", from given centres" * given, partial(limited, *limits, given)
             yield Case(
                 "`KMeans(min_size, max_size).fit`", way_in, "k-means-constrained", sizes, make

@@ -124,7 +124,10 @@ def _well_matched(
     if not trial.fairer or not len(trial.factors.columns):
         return np.ones(len(labels), bool)
     own = expected(context.X, trial.factors)
-    apart = np.abs(own - benchmarks(labels, own, measure.counts))
+    apart = own - benchmarks(labels, own, measure.counts)
+    # Within sound groups the regression may be wrong, so it counts as far as the gaps bear it out.
+    gaps, ours = trial.y - benchmarks(labels[trial.rows], trial.y), apart[trial.rows]
+    apart = np.abs(apart) * np.clip(gaps @ ours / (ours @ ours or 1), 0, 1)
     return apart <= _MISMATCH * np.sqrt(max(trial.factors.error, np.mean(apart**2) * 2))
 
 

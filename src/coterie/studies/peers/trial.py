@@ -48,6 +48,7 @@ class Try:
 class Trial:
     rows: np.ndarray
     floor: float | None  # if effects multiply, the measure is compared as log(max(floor, measure))
+    y: np.ndarray  # their measure, as it was compared
     factors: Factors  # from all of `rows`
     overall: Try
     tries: list[Try]
@@ -70,7 +71,7 @@ def run_trial(
     min_size = max(2, round(options.min_size * len(rows) / count))
     ks = [options.k] if options.k else [k for k in _KS if k * options.min_size <= count]
     if not ks or ks == [1]:
-        return Trial(rows, floor, factors, overall, [], overall, False)
+        return Trial(rows, floor, y, factors, overall, [], overall, False)
 
     folds = np.random.default_rng(shared.seed).permutation(len(rows)) % FOLDS
     held = [folds == fold for fold in range(FOLDS)]
@@ -97,7 +98,7 @@ def run_trial(
         found = team.map(try_likeness, [EQUAL] if shapeless else LIKENESSES[::-1])
     tries = [own for ladder in found for own in ladder]
     best = _simplest_good(tries)
-    return Trial(rows, floor, factors, overall, tries, best, _is_fairer(best, overall))
+    return Trial(rows, floor, y, factors, overall, tries, best, _is_fairer(best, overall))
 
 
 def _choose_scale(
