@@ -25,6 +25,7 @@ from coterie.kmeans.swaps import Found, cycles_per_sweep, swap_search
 _FEW_CLUSTERS = 30
 _FEWEST_TO_RESHUFFLE = 7  # with fewer clusters, splits and merges add nothing to swaps
 _MOST_FOR_PATCHES = 12
+_SHARE_IF_INFORMED = 0.5  # of the effort: the start has taken the rest
 # Thresholds on the cycles of one sweep.
 _TINY_SWEEP = 100_000  # below this, swaps do better whatever the number of clusters
 _SMALL_SWEEP = 400_000  # below this, samples would save nothing
@@ -104,14 +105,22 @@ def _swap_on_all(
     glance = swap_search(rows, *plus_plus(rows, k, rng), 1, _GLANCE + k / 2, rng, rows.team)
     if glance.apart:
         return glance.centres
-    starts = [glance[:2], _informed_start(rows, k, rng)]
-    jobs = list(zip(starts, rng.spawn(2), strict=True))
-    sweeps = max(min(_SWEEPS, 30 * k), spare_sweeps)
+    sweeps, streams = max(min(_SWEEPS, 30 * k), spare_sweeps), rng.spawn(2)
     patience = max(min(k * k, k + 5, 20), min(int(spare_sweeps / 4), 3 * k * k))
-    found = rows.team.map(
-        lambda job: swap_search(rows, *job[0], patience, sweeps, job[1], rows.team), jobs
-    )
-    return min(found, key=lambda result: result.error).centres
+
+    def run(index: int) -> Found:
+        start, share, stream = glance[:2], 1.0, streams[index]
+        if index and k <= _MOST_FOR_PATCHES and len(rows) >= 8 * _patch_count(k):
+            start, share = _informed_start(rows.alone(), k, stream), _SHARE_IF_INFORMED
+        elif index:
+            start = plus_plus(rows.alone(), k, stream)
+        return swap_search(rows, *start, int(patience * share), sweeps * share, stream, rows.team)
+
+    return min(rows.team.map(run, [1, 0]), key=lambda found: found.error).centres
+
+
+def _patch_count(k: int) -> int:
+    return 48 + 8 * k
 
 
 def _informed_start(
@@ -122,12 +131,9 @@ def _informed_start(
     Hundreds can be tried on the means of small patches of rows, and where the rows lie in clumps
     those rank the optima just as the rows do.
     """
-    count = 48 + 8 * k
-    if k > _MOST_FOR_PATCHES or len(rows.X) < 8 * count:
-        return plus_plus(rows, k, rng)
-    step = rows.step(rows.X[rng.integers(len(rows.X), size=count)].astype(np.float64))
+    step = rows.step(rows.X[rng.integers(len(rows), size=_patch_count(k))].astype(np.float64))
     used = step.weights > 0
-    patches = MemoryRows(step.means[used].astype(rows.X.dtype), step.weights[used], Team(1))
+    patches = MemoryRows(step.means[used].astype(rows.X.dtype), step.weights[used], rows.team)
     centres = swap_search(patches, *plus_plus(patches, k, rng), 20 + 5 * k, 500, rng, rows.team)[0]
     rows.forget()
     rows.step(centres)

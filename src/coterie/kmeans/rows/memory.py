@@ -1,5 +1,6 @@
 """Rows in one array."""
 
+from copy import copy
 from functools import partial
 
 import numpy as np
@@ -29,6 +30,12 @@ class MemoryRows:
         self.scale = self.quantised.frame.exact_scale
         self._assigner: Assigner | None = None
         self._error: float | None = None
+
+    def alone(self) -> "MemoryRows":
+        """The same rows, for one thread to work on while others use these."""
+        twin = copy(self)
+        twin.team, twin._assigner = Team(1), None
+        return twin
 
     @property
     def labels(self) -> np.ndarray:
