@@ -157,20 +157,20 @@ def loading(_):
 
 
 def cases():
-    sizes = (200, 100_000, 1_000_000)
+    sizes, fewer = (200, 100_000, 1_000_000), (200, 20_000, 200_000)
     for job, peer in [("segment", CHOOSING), ("assign", PIPELINE), ("refresh", WARM)]:
-        for way, ending in FORMATS.items():
-            own = (200, 3_000, 30_000) if way == "Excel" else sizes
-            yield Case(f"`coterie {job}`", way, peer, own, partial(command, job, ending))
+        usual = sizes if job == "assign" else fewer
+        for way, own in {"CSV": sizes, "Excel": (200, 2_000, 20_000), "Parquet": usual}.items():
+            yield Case(f"`coterie {job}`", way, peer, own, partial(command, job, FORMATS[way]))
         for way in FRAMES:
             make = partial(segment_call, way) if job == "segment" else partial(model_call, job, way)
-            yield Case(f"`{job}`", way, peer, sizes, make)
+            yield Case(f"`{job}`", way, peer, usual, make)
     weighted = partial(segment_call, "pandas", weight="weight")
-    yield Case("`segment`", "pandas, weights", CHOOSING, (200, 30_000, 300_000), weighted)
-    lines = (200, 1_000_000, 10_000_000)
-    for way in ("CSV", "Parquet"):
+    yield Case("`segment`", "pandas, weights", CHOOSING, fewer, weighted)
+    lines = (200, 200_000, 2_000_000)
+    for way, own in {"CSV": (200, 1_000_000, 10_000_000), "Parquet": lines}.items():
         make = partial(command, "transactions", FORMATS[way])
-        yield Case("`coterie segment --per`", way, ROLLING, lines, make)
+        yield Case("`coterie segment --per`", way, ROLLING, own, make)
     yield Case("`segment(per=)`", "pandas", ROLLING, lines, partial(transactions_call, "pandas"))
     for way, typed in [("DuckDB", False), ("DuckDB, typed", True)]:
         yield Case("`sql`, executed", way, f"fetch, {PIPELINE}", sizes, partial(in_database, typed))

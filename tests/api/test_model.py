@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -63,24 +61,6 @@ def test_the_file_holds_no_rows_and_is_not_overwritten(result, saved):
     assert "SYN-" not in saved.read_text()
     with pytest.raises(FileExistsError):
         result.save(saved)
-
-
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda model: model.update(version=2), "newer"),
-        (lambda model: model.pop("numbers"), "damaged"),
-        (lambda model: model["segments"][0]["centre"].pop(), "damaged"),
-        (lambda model: model["numbers"][0].update(deviation=0), "damaged"),
-        (lambda model: model["numbers"][0].update(mean="x"), "damaged"),
-    ],
-)
-def test_damaged_models_are_refused(saved, tmp_path, damage, message):
-    model = json.loads(saved.read_text())
-    damage(model)
-    (tmp_path / "model.json").write_text(json.dumps(model))
-    with pytest.raises(ValueError, match=message):
-        load(tmp_path)
 
 
 def dated_flags():

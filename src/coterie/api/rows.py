@@ -12,7 +12,8 @@ from coterie.api.results import frame_like, labelled_frame
 from coterie.compute.parts import is_dask
 from coterie.segments.assign import Placement, place_only
 from coterie.segments.model import Model
-from coterie.table.read import Table, frame_cells
+from coterie.table.frames import frame_cells
+from coterie.table.read import Table
 from coterie.table.reading import Reading
 from coterie.table.write import with_added
 from coterie.table.write_stream import Adding

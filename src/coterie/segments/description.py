@@ -63,6 +63,7 @@ def describe(
     examples = Examples(table, typed, grouping)
     traits = [find_traits(profiles, segment) for segment in range(k)]
     leading = [profile.name for profile in profiles[:2] if not profile.described]
+    weights = inputs.weights
     amount_shares = _amount_shares(totals, training.amount)
     described = tuple(
         Segment(
@@ -92,7 +93,7 @@ def describe(
         source=table.name,
         rows=table.rows,
         sampled_rows=len(segments),
-        weighing_rows=len(segments) if inputs.weights is None else np.count_nonzero(inputs.weights),
+        weighing_rows=len(segments) if weights is None else int(np.count_nonzero(weights)),
         micro_clusters=len(dendrogram.rows) if options.micro_clusters else None,
         roll_up=rolled.summary,
         method=options.method,

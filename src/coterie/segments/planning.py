@@ -14,7 +14,7 @@ from coterie.table.formats import Format, Spelling, detect_format, name_words, s
 from coterie.table.read import Table
 from coterie.table.roles import guess_role
 from coterie.table.rollup import Purchases, RollUp, Shares
-from coterie.table.schema import plain_cells
+from coterie.table.schema import column_format, plain_cells
 from coterie.table.wording import find_name, listed, quoted
 
 _KINDS = ("number", "category", "date")
@@ -111,17 +111,8 @@ def _formats(
     notes: list[str],
 ) -> tuple[dict[str, Format], dict[str, str]]:
     """The formats of numbers and dates, and why any cannot be read. Adds to `notes`."""
-    found: dict[str, Format] = {}
-    for name in cells.columns:
-        kind = kinds.get(name)
-        coded = kind == "category" or (
-            not kind and table.cells[name].dtype in (pl.Categorical, pl.Enum)
-        )
-        # Columns that are not used can still tell the order of day and month, or a decimal mark.
-        if not coded and (style := detect_format(cells[name], kind)):
-            found[name] = style
-        elif kind and not coded:
-            raise ValueError(f"Column {quoted(name)} holds no {kind}s.")
+    # Columns that are not used can still tell the order of day and month, or a decimal mark.
+    found = {c.name: style for c in cells if (style := column_format(table, c, kinds.get(c.name)))}
     used = {*carried, *kinds}
     spelling = Spelling(options.decimal, options.date_order)
     with Team(options.n_jobs) as team:

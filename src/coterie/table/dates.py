@@ -60,6 +60,8 @@ class DateFormat:
             quick = starts.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int32)
             if (early := quick < _YEAR_1000).any():  # %Y takes the 19 of 19-02-10
                 quick = quick.set(early.fill_null(False), None)
+        if quick.null_count() > texts.null_count():
+            texts = _without_times(texts)
         return parse_in_two_passes(texts, quick, self._parse_carefully)
 
     def _parse_carefully(self, texts: pl.Series) -> pl.Series:
@@ -119,7 +121,7 @@ class OrderEvidence:
 def weigh_orders(column: pl.Series) -> OrderEvidence:
     if column.dtype != pl.String or not known_sample(column).str.contains(r"^\d\d?[-/.] ?\d").any():
         return OrderEvidence(None)
-    texts = tidied(column.unique(maintain_order=True)).str.to_lowercase()
+    texts = tidied(_without_times(column).unique(maintain_order=True)).str.to_lowercase()
     day_first, month_first = (_read(texts, _BY_ORDER[order]) for order in ("dmy", "mdy"))
     if day_first.count() != month_first.count():
         return OrderEvidence("dmy" if day_first.count() > month_first.count() else "mdy")
@@ -132,6 +134,14 @@ def weigh_orders(column: pl.Series) -> OrderEvidence:
     elif doubtful.str.contains(r"^\d+\D0?1\D").all():
         likely = "mdy"
     return OrderEvidence(None, likely, doubtful[0])
+
+
+def _without_times(texts: pl.Series) -> pl.Series:
+    """Days recur where moments do not, and each distinct text costs a microsecond to read."""
+    timed = texts.str.contains(r"^[0-9]+[-/.][0-9]+[-/.][0-9]+ [0-9][0-9]?:[0-9][0-9]")
+    if not timed.any():
+        return texts
+    return texts.str.splitn(" ", 2).struct[0].zip_with(timed.fill_null(False), texts)
 
 
 def _read(texts: pl.Series, pattern: str) -> pl.Series:

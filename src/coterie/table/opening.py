@@ -18,12 +18,12 @@ from coterie.compute.threads import thread_count
 from coterie.table import limits
 from coterie.table.budget import Budget, budget_for
 from coterie.table.files import File, find_files, names_files
+from coterie.table.frames import frame_cells
 from coterie.table.read import (
     WORKBOOK_MARKS,
     Table,
     as_one_table,
     checked,
-    frame_cells,
     read_file,
     read_table,
     stored_index,
@@ -70,6 +70,8 @@ def open_table(
     `is_lines` tells from the columns whether they will only be rolled up, which a glance prepares.
     """
     require_polars_threads()
+    if memory is None and scheduler is None and not (names_files(source) or is_dask(source)):
+        return read_table(source)
     budget = budget_for(memory, thread_count(n_jobs))
     client = None
     if scheduler is not None:

@@ -58,15 +58,7 @@ def type_table(
     only_named = "use" in wishes.values()
 
     def detect(name: str) -> Format | None:
-        kind = kinds.get(name)
-        if kind == "category" or (
-            not kind and table.cells[name].dtype in (pl.Categorical, pl.Enum)
-        ):
-            return None
-        style = (known or {}).get(name) or detect_format(cells[name], kind)
-        if kind and style is None:
-            raise ValueError(f"Column {quoted(name)} holds no {kind}s.")
-        return style
+        return column_format(table, cells[name], kinds.get(name), (known or {}).get(name))
 
     def settle(name: str) -> tuple[Role, Column | None]:
         quantity = read_quantity(cells[name], formats[name]) if name in formats else None
@@ -99,6 +91,19 @@ def type_table(
     return TypedTable(roles, columns, tuple(notes))
 
 
+def column_format(
+    table: Table, cells: pl.Series, kind: str | None, known: Format | None = None
+) -> Format | None:
+    """How one of the table's columns is written, if it holds numbers or dates."""
+    coded = table.cells[cells.name].dtype in (pl.Categorical, pl.Enum)
+    if kind == "category" or (coded and not kind):
+        return None
+    style = known or detect_format(cells, kind)
+    if kind and style is None:
+        raise ValueError(f"Column {quoted(cells.name)} holds no {kind}s.")
+    return style
+
+
 def plain_cells(cells: pl.DataFrame) -> pl.DataFrame:
     """The columns that hold one value a cell, with a frame's own category types as text."""
     return pl.DataFrame(
@@ -116,7 +121,7 @@ def plain_column(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Duration:
         return column.dt.total_seconds() / 86_400
     if column.dtype.is_float():
-        return column.fill_nan(None) if column.is_nan().any() else column
+        return column.fill_nan(None) if np.isnan(column.to_numpy()).any() else column
     textual = column.dtype in (pl.Categorical, pl.Enum, pl.Time, pl.Null)
     return column.cast(pl.String) if textual else column
 
