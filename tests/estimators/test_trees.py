@@ -90,6 +90,13 @@ def test_new_rows_go_to_the_group_that_they_would_merge_with(method, metric):
     assert_array_equal(model.predict(NEW), np.argmin(table, axis=1))
 
 
+@pytest.mark.parametrize("rows", [900, 11_000])  # a scan, and a k-d tree
+def test_single_linkage_places_a_row_with_its_nearest(rows):
+    fitted = np.random.default_rng(0).normal(0, 5, (rows, NEW.shape[1]))
+    model = AgglomerativeClustering(rows // 2, linkage="single").fit(fitted)
+    assert_array_equal(model.predict(NEW), model.labels_[cdist(NEW, fitted).argmin(axis=1)])
+
+
 def test_precomputed_distances_fit_and_predict_like_rows():
     on_rows = AgglomerativeClustering(5, linkage="average").fit(X)
     given = AgglomerativeClustering(5, linkage="average", metric="precomputed").fit(cdist(X, X))

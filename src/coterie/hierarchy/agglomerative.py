@@ -10,9 +10,8 @@ from coterie.compute.memory import require_memory
 from coterie.compute.threads import Team
 from coterie.hierarchy.choice import join_points
 from coterie.hierarchy.direct import span_directly
+from coterie.hierarchy.distances import Distances, Metric
 from coterie.hierarchy.inputs import (
-    Distances,
-    Metric,
     Points,
     all_distances,
     as_array,

@@ -15,13 +15,17 @@ from typing import Any
 import numpy as np
 
 from coterie.compute.checks import as_matrix, require_finite
+from coterie.compute.jit import kernel
 from coterie.compute.pairwise import distance_matrix, in_safe_range
+from coterie.compute.panels import as_panels, keep_lowest, lowest, squared_distances
+from coterie.compute.simd import LANES, load, pointer, splat
 from coterie.compute.threads import Team, spans
 from coterie.hierarchy.inputs import directions, is_euclidean, scipy_metric
 from coterie.hierarchy.methods import COMPLETE, GEOMETRIC, MEDIAN, SINGLE, WARD, WEIGHTED
 from coterie.hierarchy.neighbours import nearest_rows
 
 _CELLS_PER_TASK = 1 << 20
+_MOST_SCANNED_CELLS = 30_000  # among more points, a k-d tree finds the nearest sooner
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,10 @@ class Rule:
 
     def assign(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """The group of each row; with a precomputed metric, X holds distances to training rows."""
-        require_finite(X)
         X = as_matrix(X.astype(np.float64, copy=False))
+        if self.method in (SINGLE, *GEOMETRIC) and is_euclidean(self.metric):
+            return self.groups[self._nearest_points(X, n_jobs)]
+        require_finite(X)
         starts = np.flatnonzero(np.diff(self.groups, prepend=-1))
         fold = {SINGLE: np.minimum, COMPLETE: np.maximum}.get(self.method, np.add)
 
@@ -49,11 +55,20 @@ class Rule:
             return fold.reduceat(distances, starts, axis=1).argmin(axis=1)
 
         with Team(n_jobs) as team:
-            if self.method == SINGLE and is_euclidean(self.metric):
-                (queries, targets), _ = in_safe_range(X, self.points)
-                return self.groups[nearest_rows(queries, targets, team)]
             pieces = spans(len(X), 1 + _CELLS_PER_TASK // len(self.points))
             return self.groups[starts][np.concatenate(team.map(choose, pieces))]
+
+    def _nearest_points(self, X: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        (X, points), _ = in_safe_range(X, self.points)
+        with Team(n_jobs) as team:
+            if self.method == SINGLE and points.size > _MOST_SCANNED_CELLS:
+                return nearest_rows(X, points, team)
+            panels, found = as_panels(points), np.empty(len(X), np.int64)
+            factors = np.ones(len(panels) * LANES)
+            factors[: len(points)] = self.shares**2 if self.method == WARD else 1
+            pieces = spans(len(X), 1 + _CELLS_PER_TASK // panels.size)
+            team.map(lambda span: _scan(X, panels, factors, found, *span), pieces)
+        return found
 
     def _distances(self, X: np.ndarray) -> np.ndarray:
         if self.metric == "precomputed":
@@ -68,6 +83,19 @@ class Rule:
                 directions(X, self.metric == "correlation", Team(1))  # names the cause
             raise ValueError(f"The {self.metric} distance to a training row is not finite.")
         return distances
+
+
+@kernel
+def _scan(
+    X: np.ndarray, panels: np.ndarray, factors: np.ndarray, found: np.ndarray, start: int, stop: int
+) -> None:
+    width = X.shape[1]
+    for row in range(start, stop):
+        lows, starts, point = splat(np.inf), splat(0.0), pointer(X, row * width)
+        for first in range(0, len(factors), LANES):
+            squares = squared_distances(pointer(panels, first * width), point, 1, width)
+            lows, starts = keep_lowest(lows, starts, squares * load(factors, first), first)
+        found[row] = lowest(lows, starts)[1]
 
 
 def make_rule(

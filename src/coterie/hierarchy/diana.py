@@ -16,7 +16,8 @@ from coterie.compute.progress import report
 from coterie.compute.simd import LANES
 from coterie.compute.threads import Team, spans
 from coterie.hierarchy.cutting import as_tree
-from coterie.hierarchy.inputs import Distances, Metric, Points, prepare, restore, scipy_metric
+from coterie.hierarchy.distances import Distances, Metric
+from coterie.hierarchy.inputs import Points, prepare, restore, scipy_metric
 from coterie.hierarchy.joins import as_linkage, at_height
 from coterie.hierarchy.splinter import Members, diameter_of, regroup, splinter, survey_all
 from coterie.hierarchy.weights import in_safe_units, without_weightless

@@ -58,7 +58,7 @@ def span_directly(data: np.ndarray, count: int, metric: str | None = None) -> np
     """
     joins, table = np.empty((count - 1, 4)), np.empty((5, count + LANES))
     data, code = as_measured(data, metric) if metric else (data, None)
-    given = (None, None, None, data) if data.ndim == 1 else (data, as_panels(data), code, None)
+    given: Any = (None, None, None, data) if data.ndim == 1 else (data, as_panels(data), code, None)
     steps = 1 + _CELLS_PER_CALL // (count if data.ndim == 1 else data.size)
     for start in range(0, count - 1, steps):
         if start:

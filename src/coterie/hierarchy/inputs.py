@@ -5,45 +5,31 @@ kinds are scaled by a power of two, which is exact, where their squares would le
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from coterie.compute.checks import as_matrix, is_sparse, read_only, require_finite
-from coterie.compute.condensed import condensed_distances, row_start, row_starts
+from coterie.compute.condensed import condensed_distances
 from coterie.compute.exact import unit_rows
 from coterie.compute.jit import kernel
 from coterie.compute.memory import require_memory
-from coterie.compute.progress import report
-from coterie.compute.simd import (
-    LANES,
-    largest,
-    load,
-    maximum,
-    minimum,
-    pointer,
-    smallest,
-    splat,
-    total,
-)
 from coterie.compute.threads import Team, spans
-from coterie.hierarchy.measures import MEASURES, measure
-
-Metric = str | Callable[[np.ndarray, np.ndarray], float]
+from coterie.hierarchy.distances import (
+    Distances,
+    Metric,
+    as_distances,
+    measure_rows,
+    safe_exponent,
+    upper_triangle,
+)
 
 _EUCLIDEAN = ("euclidean", "euclid", "eu", "e", "l2", "minkowski", "mi", "m", "pnorm")
 _SQUARED = ("sqeuclidean", "sqeuclid", "sqe")
 _ANGULAR = {"cosine": False, "cos": False, "correlation": True, "co": True}  # centred first?
 _STANDARDISED = ("seuclidean", "se", "s")
-_MAHALANOBIS = ("mahalanobis", "mahal", "mah")
 _SCIPY_NAMES = {"manhattan": "cityblock", "l1": "cityblock"}
-_THREADED_ROWS = 400
-_LINEAR_MEMORY = (
-    "Rows with the euclidean, seuclidean, sqeuclidean, cosine or correlation metric need no "
-    "matrix. Otherwise cluster a sample."
-)
 
 
 @dataclass(slots=True)
@@ -58,24 +44,6 @@ class Points:
 
     def select(self, chosen: np.ndarray) -> "Points":
         return replace(self, rows=read_only(self.rows[chosen]))
-
-
-@dataclass(slots=True)
-class Distances:
-    y: np.ndarray
-    count: int
-    negative: bool
-    exponent: int = 0
-
-    def between(self, row: int, others: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        return self.y[starts[np.minimum(row, others)] + np.maximum(row, others)]
-
-    def select(self, chosen: np.ndarray) -> "Distances":
-        require_matrix(len(chosen), 4 * len(chosen) ** 2)
-        starts, y = row_starts(self.count), np.empty(len(chosen) * (len(chosen) - 1) // 2)
-        for at, start in enumerate(row_starts(len(chosen)).tolist()):
-            y[start + at + 1 : start + len(chosen)] = self.y[starts[chosen[at]] + chosen[at + 1 :]]
-        return replace(self, y=read_only(y), count=len(chosen))
 
 
 def restore(joins: np.ndarray, source: Points | Distances, exponent: int = 0) -> None:
@@ -106,10 +74,10 @@ def as_array(y: Any) -> np.ndarray:
 def prepare(y: Any, metric: Metric, team: Team) -> Points | Distances:
     """Check rows or condensed distances, and put them in the form that is cheapest to cluster."""
     if (y := as_array(y)).ndim == 1:
-        return _distances(_as_doubles(y[None])[0] if len(y) else np.empty(0), team)
+        return as_distances(_as_doubles(y[None])[0] if len(y) else np.empty(0), team)
     name = metric.lower() if isinstance(metric, str) else None
     if name == "precomputed":
-        return _distances(_upper_triangle(as_matrix(y)), team)
+        return as_distances(upper_triangle(as_matrix(y)), team)
     rows = as_rows(y)
     if name in _EUCLIDEAN:
         return _points(rows)
@@ -123,7 +91,7 @@ def prepare(y: Any, metric: Metric, team: Team) -> Points | Distances:
             raise ValueError(f"Column {ranges.argmin()} is constant, so it cannot be standardised.")
         rows = (rows - rows[0]) / ranges  # so that the variance cannot overflow or vanish
         return _points(read_only(rows / rows.std(axis=0, ddof=1)))
-    return _distances(_measure(rows, scipy_metric(metric), team), team)
+    return as_distances(measure_rows(rows, scipy_metric(metric), team), team)
 
 
 def all_distances(source: Points | Distances, team: Team) -> np.ndarray:
@@ -132,25 +100,6 @@ def all_distances(source: Points | Distances, team: Team) -> np.ndarray:
         return source.y
     condensed_distances(source.rows, team, y := np.empty(source.count * (source.count - 1) // 2))
     return read_only(np.square(y, out=y) if source.squared else y)
-
-
-def _upper_triangle(square: np.ndarray) -> np.ndarray:
-    """As scikit-learn reads a matrix of distances."""
-    count = len(square)
-    if count != square.shape[1]:
-        raise ValueError(f"Distance matrix should be square, got matrix of shape {square.shape}.")
-    require_matrix(count, 4 * count * count)
-    _copy_upper(square, y := np.empty(count * (count - 1) // 2))
-    return y
-
-
-@kernel
-def _copy_upper(square: np.ndarray, y: np.ndarray) -> None:
-    count = len(square)
-    for row in range(count):
-        source, target = pointer(square, row * count), pointer(y, row_start(row, count))
-        for other in range(row + 1, count):
-            target[other] = source[other]
 
 
 def _as_doubles(table: np.ndarray) -> np.ndarray:
@@ -167,10 +116,6 @@ def scipy_metric(metric: Metric) -> Metric:
     if not isinstance(metric, str):
         return metric
     return "euclidean" if is_euclidean(metric) else _SCIPY_NAMES.get(metric.lower(), metric.lower())
-
-
-def require_matrix(count: int, size: int) -> None:
-    require_memory(size, f"Clustering a matrix of distances between {count:,} rows", _LINEAR_MEMORY)
 
 
 def directions(rows: np.ndarray, centred: bool, team: Team) -> np.ndarray:
@@ -207,11 +152,6 @@ def _looks_like_distances(square: np.ndarray) -> bool:
     return all(np.allclose(square[band], square.T[band], 1e-5, 0) for band in bands)
 
 
-def _safe_exponent(peak: float) -> int:
-    # Scaling to a large size leaves the most room for small differences.
-    return 0 if peak == 0 or 1e-60 < peak < 1e120 else math.frexp(peak)[1] - 400
-
-
 def _points(rows: np.ndarray) -> Points:
     origin = np.empty((2, rows.shape[1]))
     peak, shifted = _survey_columns(rows, origin)
@@ -219,7 +159,7 @@ def _points(rows: np.ndarray) -> Points:
         require_finite(rows)
     if shifted:
         rows = read_only(rows - origin[0])
-    if exponent := _safe_exponent(peak):
+    if exponent := safe_exponent(peak):
         rows = read_only(np.ldexp(rows, -exponent))
     return Points(rows, exponent)
 
@@ -250,65 +190,3 @@ def _survey_columns(rows: np.ndarray, ends: np.ndarray) -> tuple[float, bool]:
         size = high - low if narrow else size
         peak, shifted = size if size > peak else peak, shifted or narrow
     return np.nan if faults else peak, shifted
-
-
-def _distances(y: np.ndarray, team: Team) -> Distances:
-    count = (1 + math.isqrt(1 + 8 * len(y))) // 2
-    if count < 2 or count * (count - 1) // 2 != len(y):
-        raise ValueError(
-            f"{len(y)} values are not the condensed distances of any number of rows, n(n − 1)/2. "
-            "To cluster the values themselves, pass them as one column: y.reshape(-1, 1)."
-        )
-    y = read_only(y) if y.flags.writeable else y
-    if len(y) < 1 << 22:
-        low, high = _extent(y)
-    else:
-        ends = team.map(lambda span: _extent(y[span[0] : span[1]]), spans(len(y), 1 << 21))
-        low, high = np.min(ends), np.max(ends)
-    if not (math.isfinite(low) and math.isfinite(high)):
-        at = int(np.argmin(np.isfinite(y)))
-        starts = row_starts(count)
-        row = int(np.searchsorted(starts + count, at, side="right"))
-        raise ValueError(
-            "The condensed distance matrix must contain only finite values, but the distance "
-            f"between rows {row} and {at - starts[row]} is {y[at]}."
-        )
-    if exponent := _safe_exponent(max(high, -low)):
-        require_matrix(count, 8 * len(y))
-        y = read_only(np.ldexp(y, -exponent))
-    return Distances(y, count, low < 0, exponent)
-
-
-@kernel
-def _extent(y: np.ndarray) -> tuple[float, float]:
-    """The smallest and largest value; both NaN if any value is not finite."""
-    lows = highs = splat(y[0])
-    zeros = splat(0.0)
-    for at in range(0, len(y) - LANES + 1, LANES):
-        values = load(y, at)
-        lows, highs, zeros = minimum(values, lows), maximum(values, highs), zeros + values * 0.0
-    for at in range(len(y) & -LANES, len(y)):
-        lows, highs, zeros = minimum(y[at], lows), maximum(y[at], highs), zeros + y[at] * 0.0
-    return smallest(lows) + total(zeros), largest(highs) + total(zeros)
-
-
-def _measure(rows: np.ndarray, metric: Metric, team: Team) -> np.ndarray:
-    count = len(rows)
-    require_matrix(count, 8 * count * count)  # the distances, and as much again to merge them
-    if metric in MEASURES:
-        return measure(rows, str(metric), team)
-    from scipy.spatial.distance import cdist, pdist
-
-    if count < _THREADED_ROWS or not isinstance(metric, str) or metric in _MAHALANOBIS:
-        return pdist(rows, metric)
-    y, starts = np.empty(count * (count - 1) // 2), row_starts(count)
-
-    def fill(span: tuple[int, int]) -> None:
-        first, stop = span
-        table = cdist(rows[first:stop], rows[first:], metric)
-        for row in range(first, stop):
-            y[starts[row] + row + 1 : starts[row] + count] = table[row - first, row - first + 1 :]
-        report("Measuring distances", starts[stop - 1] + count, len(y))
-
-    team.map(fill, spans(count, 32))
-    return y

@@ -21,7 +21,7 @@ from coterie.compute.simd import (
 )
 from coterie.compute.threads import Team, spans
 from coterie.compute.tournament import set_key, tournament, winner
-from coterie.hierarchy.inputs import require_matrix
+from coterie.hierarchy.distances import require_matrix
 from coterie.hierarchy.joins import record
 from coterie.hierarchy.line import (
     AT_A,

@@ -7,7 +7,8 @@ import numpy as np
 
 from coterie.compute.condensed import row_starts
 from coterie.compute.threads import Team
-from coterie.hierarchy.inputs import Distances, Points
+from coterie.hierarchy.distances import Distances
+from coterie.hierarchy.inputs import Points
 from coterie.hierarchy.joins import at_height, renamed
 
 
