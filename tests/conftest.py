@@ -6,9 +6,12 @@ def cluster():
     """Two worker processes on loopback. A worker that is killed is started again."""
     from distributed import LocalCluster
 
+    from coterie.compute.dask_parts import connect
+
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, **settings) as started:
         yield started
+        connect(started.scheduler_address).close()  # the one that --scheduler keeps
 
 
 @pytest.fixture

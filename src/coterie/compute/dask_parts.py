@@ -27,6 +27,8 @@ Result = TypeVar("Result")
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30
 
+_clients: dict[str, Any] = {}
+
 
 @dataclass(frozen=True)
 class DaskParts(Parts[Part]):
@@ -75,7 +77,13 @@ class _Call:
 
 
 def connect(address: str) -> Any:
-    """A client of the scheduler at this address, which closes once nothing refers to it."""
+    """A client of the scheduler at this address. Lazy results need it, so it is kept and shared."""
+    if address not in _clients or _clients[address].status != "running":
+        _clients[address] = _new_client(address)
+    return _clients[address]
+
+
+def _new_client(address: str) -> Any:
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):

@@ -4,8 +4,8 @@ With few clusters, independent swap searches run side by side: on all rows if th
 otherwise each on its own sample. Samples cannot tell close optima apart, so the results then race
 on more rows. With many clusters, a split-and-merge search does better. Wide rows are searched on
 their leading principal components, which hold what sets k centres apart (Drineas et al., 2004). In
-every case the caller finishes on all rows.
-No budget follows the clock or the threads, so a seed decides the result.
+every case the caller finishes on all rows. No budget follows the clock or the threads, so a seed
+decides the result.
 """
 
 import numpy as np
