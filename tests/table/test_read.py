@@ -255,6 +255,12 @@ def test_one_very_wide_line_is_refused_before_all_rows_are_padded(tmp_path, posi
         read(tmp_path, after_row(text_of(rows_of(30_000)), position, "1," * 1900 + "\n"))
 
 
+def test_a_table_may_start_far_down_and_odd_spaces_are_no_table(tmp_path):
+    assert read(tmp_path, "\n" * 300 + text_of(rows_of(9), ";")).cells.rows() == rows_of(9)
+    with pytest.raises(ValueError, match="no rows"):
+        read(tmp_path, "\xa0\n")
+
+
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text_of(rows_of(5)).encode())))
     assert read_table("-").cells.rows() == rows_of(5)
@@ -332,6 +338,14 @@ def test_arrays_lazy_frames_and_parquet(tmp_path):
     frame.write_parquet(tmp_path / "t.parquet")
     for source in (np.array([[1.0, 3.0], [2.0, 5.0]]), frame.lazy(), tmp_path / "t.parquet"):
         assert read_table(source).cells.equals(frame)
+
+
+def test_an_arrow_table_is_read_and_a_dask_frame_is_not_gathered_unasked():
+    cells = pl.DataFrame(rows_of(5), HEADER, orient="row")
+    assert read_table(cells.to_arrow()).cells.equals(cells)
+    frame = pytest.importorskip("dask.dataframe").from_pandas(cells.to_pandas())
+    with pytest.raises(ValueError, match=r"\.compute\(\)"):
+        read_table(frame)
 
 
 def workbook(tmp_path, rows, finish=lambda sheet: None):

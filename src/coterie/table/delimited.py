@@ -33,7 +33,7 @@ def split_cells(data: bytes, name: str, lines_before: int = 0) -> Grid:
     """Split UTF-8 text that is delimited or aligned in columns, from so far down its file."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_CELL_CHARACTERS))
     head = list(islice(_lines(data), HEAD_LINES))
-    separator = _find_separator(head)
+    separator = _find_separator(list(islice(filter(str.strip, _lines(data)), HEAD_LINES)))
     if separator == " " and '" "' not in head[0]:
         return _split_aligned(data, name)
     regular = _split_regular(data, head, separator, name)
@@ -44,11 +44,12 @@ def _lines(data: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
 
 
-def _find_separator(head: list[str]) -> str:
+def _find_separator(lines: list[str]) -> str:
     """The separator that gives the most lines one width; a space stands for aligned text."""
-    if declared := re.fullmatch(r'"?sep=(.)"?', head[0].strip("\r\n")):
+    if not lines:
+        return ","
+    if declared := re.fullmatch(r'"?sep=(.)"?', lines[0].strip("\r\n")):
         return declared[1]
-    lines = [line for line in head if line.strip()]
 
     def agreement(widths: list[int]) -> float:
         counts = Counter(width for width in widths if width > 1)

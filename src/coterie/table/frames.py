@@ -1,10 +1,11 @@
-"""A pandas or Polars frame, or an array, as a Polars frame with distinct names."""
+"""A pandas, Polars or Arrow table, or an array, as a Polars frame with distinct names."""
 
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from coterie.compute.parts import is_dask
 from coterie.table.layout import distinct_names
 
 
@@ -15,6 +16,14 @@ def frame_cells(frame: Any) -> pl.DataFrame:
         return frame
     if isinstance(frame, np.ndarray) and frame.ndim == 2:
         return pl.DataFrame(frame, distinct_names([""] * frame.shape[1]), orient="row")
+    if is_dask(frame):
+        raise ValueError("This job needs its rows in memory. Pass the Dask frame's .compute().")
+    if (
+        hasattr(frame, "__arrow_c_stream__")
+        and hasattr(frame, "schema")
+        and not hasattr(frame, "iloc")
+    ):
+        return pl.DataFrame(frame)
     if not hasattr(frame, "iloc") or frame.ndim != 2:
         raise TypeError(f"Expected a path or a pandas or Polars frame, not {type(frame).__name__}.")
     if any(frame.index.names) or frame.index.dtype.kind == "O":

@@ -165,6 +165,7 @@ def _top_and_filler(head: bytes, separator: bytes) -> tuple[bytes, bytes]:
         _end_of_records(b"".join(lines[: len(lines) * share // 12]), separator)
         for share in (11, 12)
     )
+    stop = stop or end
     ending = b"\r" if b"\n" not in head else b"\r\n" if b"\r\n" in head else b"\n"
     top, filler = (text.strip(b"\r\n") for text in (b"." + head[:stop], head[stop:end]))
     return top[1:] + ending, filler + ending if filler else b""
