@@ -58,12 +58,12 @@ def span_directly(data: np.ndarray, count: int, metric: str | None = None) -> np
     """
     joins, table = np.empty((count - 1, 4)), np.empty((5, count + LANES))
     data, code = as_measured(data, metric) if metric else (data, None)
-    given: Any = (None, None, None, data) if data.ndim == 1 else (data, as_panels(data), code, None)
+    rows, panels, y = (None, None, data) if data.ndim == 1 else (data, as_panels(data), None)
     steps = 1 + _CELLS_PER_CALL // (count if data.ndim == 1 else data.size)
     for start in range(0, count - 1, steps):
         if start:
             report("Merging clusters", start, count - 1)
-        _prim(*given, table, joins, start, min(start + steps, count - 1))
+        _prim(rows, panels, code, y, table, joins, start, min(start + steps, count - 1))
     if metric and not np.isfinite(joins[:, 2]).all():
         raise ValueError(f"Some {metric} distances between these rows are not finite.")
     return by_height(joins)

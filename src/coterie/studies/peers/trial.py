@@ -19,7 +19,6 @@ from coterie.studies.peers.likeness import EQUAL, LIKENESSES, Likeness, places
 from coterie.studies.peers.measure import tamed
 from coterie.studies.peers.options import MOST_GROUPS, PeerOptions
 
-FOLDS = 5
 TRIAL_ROWS = 6_000
 _KS = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 26, 35, 50, 70, 100, 140, MOST_GROUPS)
 _PATIENCE = 4  # how many larger k may fail in turn before the rest are given up
@@ -27,7 +26,7 @@ _SAME = 0.01  # errors this close are as good as each other
 _WORTH_LIKENESS = 0.04  # the error that groups of more alike rows may add, if it is within noise
 _LEAST_GAIN = 0.02
 _CLEAR_RATIO, _CLEAR_NOISE = 9.0, 1.5
-_THREADED_ROWS = 1_500
+_MANY_ROWS = 1_500  # from here, three folds leave plenty to learn from, and threads pay
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +72,9 @@ def run_trial(
     if not ks or ks == [1]:
         return Trial(rows, floor, y, factors, overall, [], overall, False)
 
-    folds = np.random.default_rng(shared.seed).permutation(len(rows)) % FOLDS
-    held = [folds == fold for fold in range(FOLDS)]
+    parts = 3 if len(rows) >= _MANY_ROWS else 5
+    folds = np.random.default_rng(shared.seed).permutation(len(rows)) % parts
+    held = [folds == fold for fold in range(parts)]
     learnt = [find_factors(basis, regressors[~own], y[~own]) for own in held]
 
     def try_likeness(likeness: Likeness) -> list[Try]:
@@ -94,7 +94,7 @@ def run_trial(
         return tries
 
     shapeless = options.equal_weights or not len(factors.columns)
-    with Team(shared.n_jobs if len(rows) > _THREADED_ROWS else 1) as team:
+    with Team(shared.n_jobs if len(rows) >= _MANY_ROWS else 1) as team:
         found = team.map(try_likeness, [EQUAL] if shapeless else LIKENESSES[::-1])
     tries = [own for ladder in found for own in ladder]
     best = _simplest_good(tries)
