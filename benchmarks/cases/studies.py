@@ -102,13 +102,16 @@ def cases():
         yield Case("`sites`", f"{way}, {objective}", PLACING, (200, 20_000, 200_000), make)
     yield Case("`sites`", "40 candidates", "SciPy's milp", (200, 1_000, None), sites_listed)
 
-    sizes = (200, 2_000, 20_000)
+    # The script is slow at any size, and the way in is little of either time.
+    every, usual = (200, 2_000, 20_000), (None, 2_000, None)
     for way, ending in FORMATS.items():
+        sizes = every if way == "CSV" else usual
         yield Case("`coterie predict`", way, SEARCH, sizes, partial(predict_command, ending))
     for way in FRAMES:
+        sizes = every if way == "pandas" else usual
         yield Case("`predict`", way, SEARCH, sizes, partial(predict_call, way))
     wide = partial(predict_call, "Polars", columns=120)
-    yield Case("`predict`", "Polars × 120", SEARCH, (200, 2_000, None), wide)
+    yield Case("`predict`", "Polars × 120", SEARCH, usual, wide)
     for name, method in [("Classifier", "predict_proba"), ("Regressor", "predict")]:
         for own, sizes in [("fit", (200, 5_000, 50_000)), (method, (200, 50_000, 500_000))]:
             make = partial(estimator, name == "Classifier", own)

@@ -98,7 +98,8 @@ def _search(
 
     best, radius = finished(sites) if candidates is not None else settle(demand, sites, alone)
     deciding, work = np.zeros(len(demand), bool), effort * _WORK * max(1, k / 25) ** 0.5
-    for shrink in _SHRINKS:
+    # The last step costs most, and gains a side plan under 0.3% once its free sites have settled.
+    for shrink in _SHRINKS if effort == 1 or candidates is not None else _SHRINKS[:-1]:
         trial = best
         while work > 0 and radius > 0 and not team.ended:
             limit = square_of(radius * (1 - shrink), demand.curved)
