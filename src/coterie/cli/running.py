@@ -18,7 +18,7 @@ from coterie.compute import progress
 
 Result = TypeVar("Result")
 
-_COMPILE_NOTICE = "Compiling for this processor: up to 20 seconds, once for each kind of job."
+_COMPILE_NOTICE = "Compiling for this processor: about 20 seconds, once for each kind of job."
 _QUIET_SECONDS = 0.7  # quick work shows no progress
 _BAR_WIDTH = 20
 
