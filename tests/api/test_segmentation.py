@@ -121,3 +121,10 @@ def test_a_notebook_shows_the_report(result):
     assert result._repr_html_().startswith("<iframe")
     assert result.names[1] in result._repr_html_()
     assert result.names[1] in repr(result)
+
+
+def test_the_rows_that_have_weight_are_not_called_a_sample():
+    frame = three_kinds()[0].with_columns(weight=np.arange(150) % 3)
+    report = segment(frame, 3, weight="weight").report()
+    assert "the 100 rows whose weight is above 0" in report
+    assert "sample of" not in report
