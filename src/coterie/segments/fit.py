@@ -95,7 +95,8 @@ def conclude(
     outliers = inputs.features.extreme | (clustering.distances > model.far)
     placement = Placement(clustering.segments, clustering.distances, outliers)
     segments, k = clustering.segments, len(clustering.centres)
-    firsts = [np.argmax(segments == segment) for segment in range(k)]
+    unsampled = np.setdiff1d(np.arange(k), segments[clustering.choice.rows])
+    firsts = np.array([np.argmax(segments == segment) for segment in unsampled], np.intp)
     grouping = Grouping(segments, k, inputs.weights, np.union1d(clustering.choice.rows, firsts))
     if rest:
         totals = rest.totals(model)
