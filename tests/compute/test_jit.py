@@ -55,3 +55,11 @@ def test_kernels_run_with_no_folder_to_cache_in(package):
     blocked = package / "__pycache__"
     blocked.touch()  # a file, where a folder would have to be
     assert run(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == "2 True"
+
+
+def test_a_warm_cache_is_read_where_nothing_can_be_written(package, monkeypatch):
+    assert run(package) == "2 True"
+    # Permissions would not stop root, so the probe for a writable folder is made to fail.
+    refuse = "import tempfile; tempfile.TemporaryFile = lambda **_: open('/')\n"
+    monkeypatch.setitem(globals(), "SCRIPT", refuse + SCRIPT)
+    assert run(package) == "2 False"

@@ -24,7 +24,7 @@ _IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and cache it on disk."""
     dispatcher = njit(fastmath=False, **_OPTIONS)(function)
-    with suppress(RuntimeError, OSError):  # no writable folder: compile in each process
+    with suppress(RuntimeError, OSError):  # no source on disk: compile in each process
         dispatcher._cache = _SourceAwareCache(function)
     return cast(Function, dispatcher)
 
@@ -76,8 +76,21 @@ def on_compile(notify: Callable[[], None]) -> Iterator[None]:
         yield
 
 
+class _ReadOnlyLocator(caching.InTreeCacheLocator):
+    """With nowhere to write, what the installer compiled beside the source can still be read."""
+
+    def ensure_cache_path(self) -> None:
+        pass
+
+
+class _CacheFiles(caching.CompileResultCacheImpl):
+    _locator_classes = (*caching.CacheImpl._locator_classes, _ReadOnlyLocator)
+
+
 class _SourceAwareCache(caching.FunctionCache):
     """Numba's cache, but stale when any module that the kernel's module imports has changed."""
+
+    _impl_class = _CacheFiles
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
@@ -101,7 +114,7 @@ class _SourceAwareCache(caching.FunctionCache):
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk
+        with suppress(OSError):  # a full disk, or a folder that can only be read
             super().save_overload(signature, compiled)
 
 
