@@ -37,15 +37,16 @@ def file_of(key):
 
 
 def measure(case):
-    """Our time and the peer's, at each size. The smallest size first warms both up."""
+    """Our time and the peer's, at each size. A first run loads what each needs."""
     times = []
     for size in case.sizes:
         if size is None:
             times.append(None)
             continue
         ours, theirs = case.make(size)
+        ours()  # another size may take other kernels
         if not any(times):
-            ours(), theirs()
+            theirs()
         times.append((best_time(ours, 0.3), best_time(theirs, 0.3)))
     return times
 
@@ -56,6 +57,7 @@ def row(case, times):
             return ""
         ratio = pair[1] / pair[0]
         shown = f"{ratio:.1f}×" if ratio < 10 else f"{ratio:,.0f}×"
+        shown = f"{GOAL - 0.1}×" if GOAL - 0.1 < ratio < GOAL else shown  # a miss never rounds up
         label = f"{size:,}" if isinstance(size, int) else size
         return f"{label}: {shown if ratio >= GOAL else f'**{shown}**'} ({duration(pair[0])})"
 

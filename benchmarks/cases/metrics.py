@@ -115,6 +115,7 @@ DRAWINGS = {
     "profile": draw_profile,
     "dendrogram": draw_dendrogram,
     "distribution": lambda frame, labels, ax: frame.assign(k=labels).boxplot("x0", "k", ax=ax),
+    "curve": lambda frame, labels, ax: ax.plot(range(2, 9), 1 / np.arange(2, 9), marker="o"),
     "sizes": lambda frame, labels, ax: pd.Series(labels).value_counts().plot.barh(ax=ax),
 }
 

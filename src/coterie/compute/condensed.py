@@ -43,12 +43,12 @@ def _fill(cloud: Cloud, start: int, stop: int, out: np.ndarray) -> None:
         for row in range(start, stop if stop < end else end, 2):
             for first in range(begin if begin > row else row & -LANES, end, LANES):
                 to_a, to_b = distance_tile(cloud, first, row)
-                _store_pairs(to_a, row, first, count, edge, out)
-                _store_pairs(to_b, row + 1, first, count, edge, out)
+                store_pairs(to_a, row, first, count, edge, out)
+                store_pairs(to_b, row + 1, first, count, edge, out)
 
 
 @inline
-def _store_pairs(
+def store_pairs(
     distances: Vector, row: int, first: int, count: int, edge: Pointer, out: np.ndarray
 ) -> None:
     target = pointer(out, row_start(row, count))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coterie.compute.checks import read_only
-from coterie.compute.condensed import _store_pairs
+from coterie.compute.condensed import store_pairs
 from coterie.compute.intrinsics import on_stack
 from coterie.compute.jit import inline, kernel
 from coterie.compute.panels import as_panels
@@ -44,7 +44,7 @@ def _fill(
         panel = pointer(panels, first * width)
         for row in range(start, min(stop, first + LANES)):
             distances = to_panel(code, panel, pointer(rows, row * width), width)
-            _store_pairs(distances, row, first, count, edge, y)
+            store_pairs(distances, row, first, count, edge, y)
 
 
 @inline
