@@ -163,3 +163,9 @@ def test_streamed_lines_give_the_same_table_and_tell_what_was_skipped(tmp_path, 
     for result in (streamed, whole.assign(path), whole.refresh(path)):
         assert result.table.equals(whole.table)
         assert "Further down, skipped 1 row" in " ".join(result.notes)
+
+
+def test_the_date_column_may_have_the_name_of_an_output():
+    lines, options = sales_lines(), {"per": "customer", "amount": "value"}
+    renamed = segment(lines.rename({"day": "recency"}), 3, date="recency", **options)
+    assert np.array_equal(renamed.labels, segment(lines, 3, date="day", **options).labels)

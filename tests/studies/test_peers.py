@@ -283,3 +283,15 @@ def test_real_tables():
     countries = coterie.peers(outside("tables/Country-data.csv"), "child_mort")
     assert {"life_expec", "total_fer"} <= countries.factors.keys()
     assert not coterie.peers(outside("tables/us-cities-top-1k.csv"), "Population").fairer
+
+
+def test_a_sole_cause_is_kept_however_closely_the_measure_follows_it():
+    rng = np.random.default_rng(0)
+    area, effect = rng.uniform(200, 2000, 800), rng.normal(0, 8, 800)
+    table = pl.DataFrame(
+        {"floor_area": area, "age": rng.random(800), "sales": 0.15 * area + effect}
+    )
+    result = coterie.peers(table, "sales")
+    assert result.fairer
+    assert np.corrcoef(result.gap, effect)[0, 1] > 0.85
+    assert not coterie.peers(table.rename({"floor_area": "figure"}), "sales").fairer

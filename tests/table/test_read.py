@@ -434,3 +434,9 @@ def test_a_far_cell_that_is_only_formatted_does_no_harm(tmp_path):
         sheet.write_blank("XFD1048576", None, sheet.default_date_format)
 
     assert read_table(workbook(tmp_path, [["shop", *"abcd"], *FIGURES], colour)).cells.height == 30
+
+
+def test_a_heading_that_reads_as_a_pattern_is_named(tmp_path):
+    (path := tmp_path / "table.csv").write_text("^a$,b\n1,2\n3,4\n")
+    with pytest.raises(ValueError, match="Rename"):
+        read_table(path)

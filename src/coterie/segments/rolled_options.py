@@ -38,7 +38,7 @@ def options_for_rolled(
         ignore=among(options.ignore),
         number=[name for name in [*numbers, *among(options.number)] if name not in categories],
         category=categories,
-        date=among(options.date),
+        date=[name for name in among(options.date) if not bought or name not in bought.outputs],
         amount=MONETARY if bought and cells[MONETARY].sum() else None,
     )
 

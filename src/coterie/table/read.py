@@ -20,7 +20,7 @@ from coterie.table.files import File, check_same_columns, find_files, names_file
 from coterie.table.frames import frame_cells
 from coterie.table.layout import data_cells, distinct_names, find_layout
 from coterie.table.stream import Stream, joined
-from coterie.table.wording import listed
+from coterie.table.wording import listed, quoted
 
 _MOST_FILE_NOTES = 10
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -85,6 +85,11 @@ def checked(table: Table) -> Table:
     limits.check_columns(table.cells.width, table.name)
     if table.cells.is_empty():
         raise ValueError(f"There are no rows of data in {table.name}.")
+    for name in table.cells.columns:
+        if name.startswith("^") and name.endswith("$"):  # Polars takes it for a pattern
+            raise ValueError(
+                f"A heading cannot start with ^ and end with $. Rename {quoted(name)}."
+            )
     longest = pl.col(pl.String).str.len_bytes().max()
     for column in table.cells.select(longest):
         if (column[0] or 0) > limits.MOST_CELL_CHARACTERS:

@@ -24,6 +24,9 @@ _FILLERS |= {"avg", "mean", "per", "of", "in", "rate", "score", "index", "count"
 # "Sales area" and "competitor price" are circumstances, though they share the measure's name.
 _CIRCUMSTANCES = {"area", "floor", "space", "staff", "reps", "region", "territory", "district"}
 _CIRCUMSTANCES |= {"competitor", "local", "market", "catchment", "potential", "tax", "sqm", "sqft"}
+# However closely a column with such a name follows the measure, it is not taken for a copy.
+_CAUSES = _CIRCUMSTANCES - {"tax"} | {"size", "sq", "m2", "footage", "footfall", "traffic"}
+_CAUSES |= {"population", "households", "employees", "headcount", "seats", "beds", "rooms"}
 
 
 class Restatement(NamedTuple):
@@ -58,7 +61,8 @@ def find_restatements(columns: list[Column], measure: Measure) -> list[Restateme
     others = [column for column in columns if column.name not in {*close, *found}]
     for name in close:
         lead = _lead_of_effect(numbers[name], y, others, rows)
-        sure = lead > _CLEAR or (lead > -_CLEAR and abs(closeness[name][0]) >= _COPY)
+        copy = abs(closeness[name][0]) >= _COPY and _CAUSES.isdisjoint(name_words(name))
+        sure = lead > _CLEAR or (lead > -_CLEAR and copy)
         sure |= name in named or "".join(name_words(name)[-1:]) in _RESULTS
         reason = f"correlates {max(closeness[name], key=abs):.3f} with the measure"
         found[name] = Restatement(name, sure, reason)
