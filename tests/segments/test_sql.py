@@ -253,3 +253,10 @@ def test_what_sql_cannot_express_is_refused_with_the_reason():
         sql(segment(timed, 3), "rows", "bigquery")
     with pytest.raises(ValueError, match='Did you mean "postgres"'):
         sql(model, "rows", "postgress")
+
+
+def test_old_labels_yield_their_names_on_duckdb():
+    cells = CELLS.with_columns(segment=pl.lit(99), segment_name=pl.lit("old"))
+    names, rows = run_query("duckdb", cells, customers().sql("rows", "duckdb"))
+    assert names == customers().assign(cells).table.columns[:-2]
+    assert [row[names.index("segment")] for row in rows] == customers().labels.tolist()

@@ -99,7 +99,12 @@ def _select_rows(model: Model, request: Request, step: Steps, segment: str) -> s
     if dialect.can_exclude:
         inner = _stacked(dialect, [["*", *_named(added)] for _, added in layers], f" FROM {table}")
         steps = ", ".join(name for _, added in layers for name in added)
-        return f"SELECT * EXCEPT ({steps}), {_outputs(model, request, segment)} FROM ({inner}) AS s"
+        own = f"* EXCEPT ({steps})"
+        if dialect.name == "duckdb":  # which alone can rename a column that may not be there
+            names = request.output, f"{request.output}_name"
+            yielded = (f"{identifier(name)} AS {identifier(f'{name}_input')}" for name in names)
+            own += f" RENAME ({', '.join(yielded)})"
+        return f"SELECT {own}, {_outputs(model, request, segment)} FROM ({inner}) AS s"
     inner = _stacked(dialect, [[*kept, *_named(added)] for kept, added in layers], "")
     if dialect.name == "sqlite":  # whose only lateral join is to a table-valued function
         outputs = _outputs(model, request, "s.value")
