@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn import cluster, neighbors
 
 import coterie
-from benchmarks.cases import Case
-from benchmarks.cases.kmeans import WAYS, table
+from benchmarks.cases import WAYS, Case
+from benchmarks.cases.kmeans import table
 from coterie import hierarchy
 from coterie.report.dendrogram import plot_dendrogram
 

@@ -6,25 +6,17 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import polars as pl
 from sklearn import cluster
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 import coterie
-from benchmarks.cases import Case
+from benchmarks.cases import WAYS, Case
 
 TITLE = "k-means"
 SIZES, TEXT_SIZES, WIDE_SIZES = (200, 60_000, 600_000), (200, 6_000, 60_000), (200, 8_000, 80_000)
 K, COLUMNS = 7, 13
 PEER = "scikit-learn"
-WAYS = {
-    "float64": lambda X: X,
-    "float32": lambda X: X.astype(np.float32),
-    "pandas": lambda X: pd.DataFrame(X).add_prefix("x"),
-    "Polars": pl.DataFrame,
-}
 
 
 @cache

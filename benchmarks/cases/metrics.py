@@ -14,16 +14,10 @@ from scipy.cluster import hierarchy
 from sklearn import cluster, decomposition, metrics
 
 import coterie
-from benchmarks.cases import Case
+from benchmarks.cases import WAYS, Case
 
 TITLE = "Measures, choosing k, charts and start-up"
 SIZES, PAIR_SIZES = (200, 100_000, 1_000_000), (200, 2_000, 20_000)
-WAYS = {
-    "float64": lambda X: X,
-    "float32": lambda X: X.astype(np.float32),
-    "pandas": lambda X: pd.DataFrame(X).add_prefix("x"),
-    "Polars": pl.DataFrame,
-}
 
 
 @cache

@@ -8,9 +8,9 @@ from k_means_constrained import KMeansConstrained
 
 import coterie
 from benchmarks import peers_script
-from benchmarks.cases import Case
+from benchmarks.cases import FRAMES, Case
 from benchmarks.cases.kmeans import table
-from benchmarks.cases.studies import FOLDER, FORMATS, FRAMES, command, process, saved
+from benchmarks.files import FOLDER, FORMATS, our_command, process, saved
 from examples.make_stores import chain
 
 TITLE = "Peer groups and size limits"
@@ -23,8 +23,8 @@ def stores(rows):
 
 def peers_command(ending, rows):
     path = saved(stores(rows), ending)
-    script = process("benchmarks.peers_script", path, "sales", FOLDER)
-    return command("peers", path, "--measure", "sales"), script
+    script = process("-m", "benchmarks.peers_script", path, "sales", FOLDER)
+    return our_command("peers", path, "--measure", "sales"), script
 
 
 def peers_call(way, rows):

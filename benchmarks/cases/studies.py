@@ -1,53 +1,28 @@
 """`sites`, `predict` and the segmented estimators, beside the scripts that do the same jobs."""
 
-import atexit
-import shutil
-import subprocess
-import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import polars as pl
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
 import coterie
 from benchmarks import predict_script, sites_script
-from benchmarks.cases import Case
+from benchmarks.cases import FRAMES, Case
+from benchmarks.files import FOLDER, FORMATS, our_command, process, saved
 from benchmarks.predict import made_table
 from benchmarks.sites import homes
 from tests.studies import site_oracles
 
 TITLE = "Sites and prediction"
-FOLDER = Path(tempfile.mkdtemp())
-atexit.register(shutil.rmtree, FOLDER)
-FORMATS = {"CSV": "csv", "Excel": "xlsx", "Parquet": "parquet"}
-FRAMES = {"pandas": pl.DataFrame.to_pandas, "Polars": pl.DataFrame}
 PLACING, SEARCH = "KMeans and NumPy script", "GridSearchCV script"
 K = 6
 
 
-def saved(table, ending):
-    path = FOLDER / f"table.{ending}"
-    getattr(table, f"write_{ending.replace('xlsx', 'excel')}")(path)
-    return path
-
-
-def process(*words):
-    command = [sys.executable, "-m", *map(str, words)]
-    return partial(subprocess.run, command, check=True, capture_output=True)
-
-
-def command(*words):
-    return process("coterie", *words, "--out", FOLDER / "out", "--force")
-
-
 def sites_command(ending, rows):
     path = saved(homes(rows), ending)
-    ours = command("sites", path, "--k", K, "--demand", "demand")
-    return ours, process("benchmarks.sites_script", path, K, "mean", FOLDER)
+    ours = our_command("sites", path, "--k", K, "--demand", "demand")
+    return ours, process("-m", "benchmarks.sites_script", path, K, "mean", FOLDER)
 
 
 def sites_call(way, objective, rows):
@@ -69,8 +44,8 @@ def outcomes(rows, target="two classes", columns=12):
 
 def predict_command(ending, rows):
     path = saved(outcomes(rows), ending)
-    script = process("benchmarks.predict_script", path, "y", FOLDER)
-    return command("predict", path, "--target", "y"), script
+    script = process("-m", "benchmarks.predict_script", path, "y", FOLDER)
+    return our_command("predict", path, "--target", "y"), script
 
 
 def predict_call(way, rows, columns=12):

@@ -1,13 +1,6 @@
 """`segment`, `assign`, `refresh`, `sql` and `load`, beside pandas and scikit-learn."""
 
-import atexit
-import os
-import shutil
-import subprocess
-import sys
-import tempfile
 from functools import cache, partial
-from pathlib import Path
 
 import joblib
 import numpy as np
@@ -15,13 +8,10 @@ import polars as pl
 
 import coterie
 from benchmarks import table_script as script
-from benchmarks.cases import Case
+from benchmarks.cases import FRAMES, Case
+from benchmarks.files import FOLDER, FORMATS, our_command, process, saved
 
 TITLE = "Tables"
-FOLDER = Path(tempfile.mkdtemp())
-atexit.register(shutil.rmtree, FOLDER)
-FORMATS = {"CSV": "csv", "Excel": "xlsx", "Parquet": "parquet"}
-FRAMES = {"pandas": pl.DataFrame.to_pandas, "Polars": pl.DataFrame}
 CHOOSING, PIPELINE = "script that chooses k", "fitted pipeline"
 WARM, ROLLING = "script with a warm start", "groupby, then that script"
 PURCHASES = {"per": "shopper", "date": "day", "amount": "total"}
@@ -85,19 +75,6 @@ def fitted():
     return coterie.segment(table, 6).save(FOLDER / "model.json"), FOLDER / "fitted.joblib"
 
 
-def saved(table, ending):
-    path = FOLDER / f"table.{ending}"
-    getattr(table, f"write_{ending.replace('xlsx', 'excel')}")(path)
-    return path
-
-
-def process(*words):
-    # An installed package has its bytecode, so let a checkout keep its own too.
-    variables = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
-    command = [sys.executable, *map(str, words)]
-    return partial(subprocess.run, command, check=True, capture_output=True, env=variables)
-
-
 def command(job, ending, rows):
     path = saved(till_lines(rows) if job == "transactions" else subscribers(rows), ending)
     words, pipeline = ["segment", path], []
@@ -105,7 +82,7 @@ def command(job, ending, rows):
         words += [f"--{name}={column}" for name, column in PURCHASES.items()]
     elif job != "segment":
         words, pipeline = [job, fitted()[0], path], fitted()[1:]
-    ours = process("-m", "coterie", *words, "--out", FOLDER / "out", "--force")
+    ours = our_command(*words)
     return ours, process("-m", "benchmarks.table_script", job, path, FOLDER, *pipeline)
 
 

@@ -53,8 +53,8 @@ def as_sparse(X: Any, team: Team | None = None) -> Sparse:
         raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {2**31 - 1:,}.")
     X = X.tocsr()
     count = X.indptr[-1]
-    values = read_only(np.ascontiguousarray(X.data[:count], float_type(X.dtype)))
-    columns = read_only(np.ascontiguousarray(X.indices[:count], np.int32))
+    values = read_only(np.require(X.data[:count], float_type(X.dtype), ["C", "A"]))
+    columns = read_only(np.require(X.indices[:count], np.int32, ["C", "A"]))
     starts = read_only(X.indptr.astype(np.int64))
     rows = Sparse(values, columns, starts, X.shape[1], 0.0)
     team = team or Team(1)

@@ -18,9 +18,7 @@ from coterie.hierarchy.halving import ERROR, WEIGHT, Halves, plane
 from coterie.hierarchy.joins import as_linkage, at_height
 from coterie.kmeans.lloyd import Descent, lloyd
 from coterie.kmeans.runs import weight_unit
-from coterie.kmeans.sampling import distinct_rows
-
-_MOST_ROWS_TO_SORT = 1024
+from coterie.kmeans.sampling import MOST_ROWS_TO_SORT, distinct_rows
 
 
 class Splitting(NamedTuple):
@@ -106,7 +104,7 @@ def bisect(
     (rows,), factor = ([X], 1.0) if X.dtype.itemsize == 4 else in_safe_range(X)
     unit = 1.0 if weights is None else weight_unit(weights.max())
     shares = np.ones(len(X)) if weights is None else weights / unit
-    if merged := isinstance(how.init, str) and len(X) <= _MOST_ROWS_TO_SORT:
+    if merged := isinstance(how.init, str) and len(X) <= MOST_ROWS_TO_SORT:
         # Random starts then depend neither on row order nor on whether copies came as weights.
         rows, shares = distinct_rows(rows, shares)
     halves = Halves(read_only(rows), shares, team)

@@ -17,10 +17,9 @@ from coterie.kmeans.rows.sphere import without_blank_rows
 from coterie.kmeans.runs import KMeansFit as KMeansFit
 from coterie.kmeans.runs import Plan, best_run, weight_unit
 from coterie.kmeans.runs import padded_to as padded_to
-from coterie.kmeans.sampling import distinct_rows
+from coterie.kmeans.sampling import MOST_ROWS_TO_SORT, distinct_rows
 from coterie.kmeans.starts import given_start
 
-_MOST_ROWS_TO_SORT = 1024
 _MOST_CELLS_TO_FILL = 100_000  # so small a sparse matrix is quicker dense
 
 
@@ -88,7 +87,7 @@ def _rows_that_count(
     With `merge`, a small table is sorted and its copies merged, so that random starts do not depend
     on row order or on whether copies came as weights.
     """
-    if merge and len(X) <= _MOST_ROWS_TO_SORT:
+    if merge and len(X) <= MOST_ROWS_TO_SORT:
         require_finite(X)
         X, weights = distinct_rows(X, weights)
     if weights is None:

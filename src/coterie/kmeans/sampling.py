@@ -11,6 +11,7 @@ from coterie.kmeans.plus_plus import plus_plus
 from coterie.kmeans.rows.memory import MemoryRows
 from coterie.kmeans.rows.protocol import Assigned, DrawableRows
 
+MOST_ROWS_TO_SORT = 1024  # up to here, a fit from random starts first takes `distinct_rows`
 _ROUGH_ROWS = 1000
 _ROUGH_CENTRES = 16
 # Errors are tallied in bins, by the exponent and first two binary digits of their float64.

@@ -42,13 +42,12 @@ def _from_pandas(column: Any) -> pl.Series:
         if not isinstance(converted.dtype, pl.Object | pl.BaseExtension):
             return converted
     except (
-        ImportError,
         TypeError,
         ValueError,
         OverflowError,
         NotImplementedError,
         pl.exceptions.PolarsError,
     ):
-        pass  # pyarrow is absent, or the column mixes types
+        pass  # the column mixes types
     pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
     return pl.Series([None if absent else str(cell) for cell, absent in pairs], dtype=pl.String)

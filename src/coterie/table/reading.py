@@ -29,9 +29,7 @@ class Reading:
         return plain_column(batch[self.headings[name]]).alias(name)
 
     def quantity(self, batch: pl.DataFrame, name: str) -> Quantity:
-        cells = batch[self.headings[name]]
-        cells = cells.alias(name) if cells.dtype.is_float() else self.cells(batch, name)
-        return read_quantity(cells, self.formats[name])
+        return read_quantity(self.cells(batch, name), self.formats[name])
 
 
 @dataclass(frozen=True)

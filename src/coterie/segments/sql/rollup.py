@@ -1,4 +1,4 @@
-"""A roll-up in SQL: the twin of `Lines.add_up` and `rolled_cells`."""
+"""A roll-up in SQL: the twin of `add_up` and `rolled_cells`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -8,6 +8,7 @@ import polars as pl
 
 from coterie.studies.peers.context import Context, Material
 from coterie.studies.peers.findings import Entry, Factor, Group
+from coterie.studies.peers.groups import members_of
 from coterie.studies.peers.measure import Measure
 from coterie.studies.peers.standing import Standing
 from coterie.studies.peers.trial import Trial
@@ -84,7 +85,7 @@ def describe_groups(
     columns: list[Column], measure: Measure, labels: np.ndarray
 ) -> tuple[Group, ...]:
     """By the first few of `columns`."""
-    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+    members = members_of(labels)
     describers = [_describer(column) for column in columns[:_DESCRIBED]]
     groups = []
     for number, rows in enumerate(members, 1):

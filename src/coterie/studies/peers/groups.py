@@ -96,6 +96,11 @@ def form_groups(
     return np.argsort(np.lexsort((firsts, -sizes)))[labels]
 
 
+def members_of(labels: np.ndarray) -> list[np.ndarray]:
+    """The rows of each group."""
+    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+
+
 def benchmarks(
     labels: np.ndarray, values: np.ndarray, counts: np.ndarray | None = None
 ) -> np.ndarray:

@@ -9,6 +9,7 @@ from coterie.compute.panels import as_panels, squared_distances
 from coterie.compute.simd import LANES, bits, lowest_bit, pointer, store
 from coterie.compute.threads import Team
 from coterie.hierarchy.descent import insert
+from coterie.studies.peers.groups import members_of
 
 NEAREST = 5
 SEARCHED_ROWS = 8_192  # a larger group is cut into k-d cells, so that time stays linear
@@ -19,7 +20,6 @@ def nearest_peers(
 ) -> np.ndarray:
     """Rows × `NEAREST`, nearest first, among those that `counts` marks; -1 for too few."""
     nearest = np.empty((len(X), NEAREST), np.int64)
-    groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
 
     def search(cell: np.ndarray) -> None:
         rows, found = as_matrix(X[cell]), np.full((len(cell), NEAREST), -1)
@@ -29,7 +29,7 @@ def nearest_peers(
 
     with Team(n_jobs if len(X) > 2_000 else 1) as team:
         cells = []
-        for own in groups:
+        for own in members_of(labels):
             if len(own) > SEARCHED_ROWS:
                 own = own[tree_order(as_matrix(X[own]), team)]
             cells += np.split(own, range(SEARCHED_ROWS, len(own) - 100, SEARCHED_ROWS))

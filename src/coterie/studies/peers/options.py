@@ -5,14 +5,10 @@ from numbers import Integral
 from typing import Any
 
 from coterie.segments.options import Names, Options
-from coterie.table.wording import find_name
+from coterie.studies.options import split_options
 
 MOST_GROUPS = 200
 _OWN = ("k", "min_size", "lower_is_better", "equal_weights", "keep")
-_SHARED = (
-    *("per", "use", "ignore", "id", "number", "category", "date"),
-    *("sheet", "encoding", "decimal", "date_order", "seed", "n_jobs"),
-)
 
 
 @dataclass(frozen=True)
@@ -29,12 +25,8 @@ class PeerOptions:
 
     @classmethod
     def named(cls, measure: Any, options: dict[str, Any]) -> "PeerOptions":
-        given = {find_name(name, [*_OWN, *_SHARED], "option"): v for name, v in options.items()}
-        own = {name: given.pop(name, None) for name in _OWN}
-        own = {name: value for name, value in own.items() if value is not None}
-        if own.get("k") == "auto":
-            del own["k"]
-        return cls(str(measure), **own, shared=Options(**given))
+        own, shared = split_options(options, _OWN, ["per"])
+        return cls(str(measure), **own, shared=shared)
 
     def __post_init__(self) -> None:
         k, size = self.k, self.min_size

@@ -6,14 +6,10 @@ from typing import Any
 
 from coterie.estimators.segmented.choice import MOST_SEGMENTS
 from coterie.segments.options import Names, Options
-from coterie.table.wording import find_name
+from coterie.studies.options import split_options
 
 _LIMIT = 30
 _OWN = ("k", "max_k", "positive", "segment_on", "keep")
-_SHARED = (
-    *("use", "ignore", "id", "number", "category", "date"),
-    *("sheet", "encoding", "decimal", "date_order", "seed", "n_jobs"),
-)
 
 
 @dataclass(frozen=True)
@@ -30,10 +26,8 @@ class PredictOptions:
 
     @classmethod
     def named(cls, target: Any, options: dict[str, Any]) -> "PredictOptions":
-        given = {find_name(name, [*_OWN, *_SHARED], "option"): v for name, v in options.items()}
-        own = {name: given.pop(name) for name in _OWN if name in given}
-        own["k"] = None if own.get("k") == "auto" else own.get("k")
-        return cls(str(target), **own, shared=Options(**given))
+        own, shared = split_options(options, _OWN)
+        return cls(str(target), **own, shared=shared)
 
     def __post_init__(self) -> None:
         for option, value in [("--k", self.k), ("--max-k", self.max_k)]:
